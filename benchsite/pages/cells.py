@@ -2,20 +2,16 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.shortcuts import render
 
 from benchsite.access import Role, needs
 from benchsite.pages.asking import asked
 from benchsite.pages.timelines import timelines
 from runs.analysis.stacks import KINDS
-from runs.analysis.wording import count
-from runs.models import Experiment, Measurement
+from runs.models import Measurement
 from runs.reporting.explaining import CellQuestion, Explanation
 from runs.results import Cell
-from workers.plans import again
 
 MOST_RUNS = 40  # drawn over time
 
@@ -79,14 +75,3 @@ def _cache_chart(about: Explanation, colours: dict[str, int]) -> dict[str, Any] 
         {"name": name, "colour": colours[name], "points": each} for name, each in points.items()
     ]
     return {"title": "Cache amplification", "unit": "reads per query", "series": series}
-
-
-@needs(Role.OPERATOR)
-@require_POST
-def profile(request: HttpRequest, pk: int) -> HttpResponse:
-    data = {"test": request.POST.get("test"), "threads": request.POST.get("threads") or None}
-    chosen = data | {"profiles": request.POST.getlist("profiles")}
-    runs = again.profile(get_object_or_404(Experiment, pk=pk), chosen)
-    queued = count(len(runs), "run")
-    messages.success(request, f"Queued {queued}. The profiles will be on that cell's page.")
-    return redirect("experiment", pk)

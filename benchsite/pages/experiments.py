@@ -1,17 +1,12 @@
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.utils.text import slugify
-from django.views.decorators.http import require_POST
 
 from benchsite.access import Role, needs
 from benchsite.pages.asking import asked
 from benchsite.pages.document import document
 from benchsite.pages.live import live_part, live_response
-from runs import annotating
-from runs.analysis.wording import count
 from runs.models import Experiment, Run
-from workers.plans import again, launch
 
 
 @needs(Role.READER)
@@ -64,48 +59,3 @@ def download(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 @needs(Role.READER)
 def live(request: HttpRequest, pk: int) -> HttpResponse:
     return live_response(request, get_object_or_404(Experiment, pk=pk).runs.all(), "experiment", pk)
-
-
-@needs(Role.OPERATOR)
-@require_POST
-def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    cancelled = launch.cancel(get_object_or_404(Experiment, pk=pk).runs.all())
-    messages.success(request, f"Cancelled {count(cancelled, 'run')}.")
-    return redirect("experiment", pk)
-
-
-@needs(Role.OPERATOR)
-@require_POST
-def repeat(request: HttpRequest, pk: int) -> HttpResponse:
-    data = {
-        "repetitions": request.POST.get("repetitions"),
-        "variants": request.POST.getlist("variant"),
-    }
-    runs = again.repeat(get_object_or_404(Experiment, pk=pk), data)
-    messages.success(request, f"Queued {count(len(runs), 'run')}.")
-    return redirect("experiment", pk)
-
-
-@needs(Role.OPERATOR)
-@require_POST
-def annotate(request: HttpRequest, pk: int) -> HttpResponse:
-    annotating.annotate(get_object_or_404(Experiment, pk=pk), {"notes": request.POST.get("notes")})
-    return redirect("experiment", pk)
-
-
-@needs(Role.OPERATOR)
-@require_POST
-def retry(request: HttpRequest, pk: int) -> HttpResponse:
-    queued = again.retry(Run.objects.filter(experiment=pk))
-    messages.success(request, f"Queued {count(len(queued), 'run')} again.")
-    return redirect("experiment", pk)
-
-
-@needs(Role.OPERATOR)
-def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    shown = get_object_or_404(Experiment, pk=pk)
-    if request.method != "POST":
-        return render(request, "delete.html", {"experiment": shown})
-    shown.remove()
-    messages.success(request, f"Deleted {shown}.")
-    return redirect("home")
