@@ -6,7 +6,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from benchsite.access import Role, needs
-from runs import annotating
 from runs.analysis.wording import count
 from runs.models import Experiment, Run
 from workers.plans import again, launch
@@ -29,13 +28,6 @@ def repeat(request: HttpRequest, pk: int) -> HttpResponse:
     }
     runs = again.repeat(get_object_or_404(Experiment, pk=pk), data)
     messages.success(request, f"Queued {count(len(runs), 'run')}.")
-    return redirect("experiment", pk)
-
-
-@needs(Role.OPERATOR)
-@require_POST
-def annotate(request: HttpRequest, pk: int) -> HttpResponse:
-    annotating.annotate(get_object_or_404(Experiment, pk=pk), {"notes": request.POST.get("notes")})
     return redirect("experiment", pk)
 
 

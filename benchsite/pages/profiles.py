@@ -1,12 +1,9 @@
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.shortcuts import get_object_or_404, render
 
 from benchsite.access import Role, needs
 from runs import profiles
-from runs.errors import BadInput
-from runs.importing.reading import decode
-from runs.models import Measurement, Profile
+from runs.models import Profile
 
 
 def _id(text: str) -> int:
@@ -19,14 +16,3 @@ def profile(request: HttpRequest, pk: int) -> HttpResponse:
     against = get_object_or_404(Profile, pk=_id(other)) if other else None
     context = {"profile": shown, "against": against} | profiles.viewed(shown, against)
     return render(request, "profile.html", context)
-
-
-@needs(Role.OPERATOR)
-@require_POST
-def upload(request: HttpRequest) -> HttpResponse:
-    measurement = get_object_or_404(Measurement, pk=_id(request.POST.get("measurement", "")))
-    if not (files := request.FILES.getlist("file")):
-        raise BadInput("choose a file of folded stacks")
-    return redirect(
-        profiles.upload(measurement, request.POST.get("kind", ""), decode(files[0].read()))
-    )

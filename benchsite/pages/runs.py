@@ -5,7 +5,7 @@ from django.views.decorators.http import require_POST
 
 from benchsite.access import Role, needs
 from benchsite.pages.live import live_part, live_response
-from runs import annotating, conditions
+from runs import conditions
 from runs.models import Output, Run
 from workers.plans import again, launch
 
@@ -48,14 +48,6 @@ def live(request: HttpRequest, pk: int) -> HttpResponse:
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     if launch.cancel(Run.objects.filter(pk=pk)):
         messages.success(request, "Cancelled the run.")
-    return redirect("run", pk)
-
-
-@needs(Role.OPERATOR)
-@require_POST
-def annotate(request: HttpRequest, pk: int) -> HttpResponse:
-    given = {name: request.POST.get(name) for name in ("notes", "excluded")}
-    annotating.annotate(get_object_or_404(Run, pk=pk), given)
     return redirect("run", pk)
 
 
