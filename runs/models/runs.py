@@ -16,6 +16,12 @@ class Status(models.TextChoices):
     CANCELLED = "cancelled"
 
 
+class RunQuerySet(models.QuerySet["Run"]):
+    def measuring(self) -> "RunQuerySet":
+        """The repetitions: all runs but those that only take profiles."""
+        return self.filter(profiles_only=False)
+
+
 class Run(models.Model):
     """One variant, on one host, once. Launched runs take their turns in order of id."""
 
@@ -27,6 +33,8 @@ class Run(models.Model):
     host = models.ForeignKey(Host, models.PROTECT, related_name="runs")
     client = models.ForeignKey(Host, models.PROTECT, related_name="+", null=True, blank=True)
     repetition = models.PositiveIntegerField()
+    # Such a run measures nothing, so it is no repetition, and its number is always 0.
+    profiles_only = models.BooleanField(default=False, editable=False)
     plan = models.ForeignKey(Plan, models.RESTRICT, related_name="runs", null=True, blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     error = models.TextField(blank=True)
@@ -59,9 +67,15 @@ class Run(models.Model):
     epoch = models.PositiveIntegerField(default=0, editable=False)
     lease_until = models.DateTimeField(null=True, editable=False)
 
+    objects = RunQuerySet.as_manager()
+
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["variant", "host", "repetition"], name="run_unique"),
+            models.UniqueConstraint(
+                fields=["variant", "host", "repetition"],
+                condition=Q(profiles_only=False),
+                name="run_unique",
+            ),
             models.CheckConstraint(condition=Q(status__in=Status.values), name="run_status"),
             models.CheckConstraint(
                 condition=Q(plan__isnull=False) | ~Q(status__in=["queued", "running"]),
@@ -75,10 +89,17 @@ class Run(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.variant} #{self.repetition} on {self.host}"
+        return f"{self.title} on {self.host}"
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    @property
+    def title(self) -> str:
+        """What to call the run where its host goes without saying."""
+        if self.profiles_only:
+            return f"{self.variant} (profiles)"
+        return f"{self.variant} #{self.repetition}"
 
     @property
     def cause(self) -> str:

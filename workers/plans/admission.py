@@ -23,6 +23,10 @@ class Placement:
     options: dict[str, Any]
     client: Host | None
 
+    @property
+    def profiles_only(self) -> bool:
+        return "profile_only" in self.options
+
     def options_for(self, round_: int) -> dict[str, Any]:
         later = {"profiles": [], "loaded": self.options["reuse_data"]}
         return self.options | (later if round_ else {})

@@ -11,7 +11,7 @@ from runs.errors import BadInput
 from runs.models import Experiment, Run, audit
 from runs.validation import Schema, Whole, validate
 from workers.nudging import nudge
-from workers.plans.launch import launch, preview
+from workers.plans.launch import last_repetition, launch, preview
 from workers.plans.schema import OneCell, ProfileKind, read_toml
 
 
@@ -61,11 +61,15 @@ def retry(runs: QuerySet[Run]) -> list[Run]:
     for old in failed.exclude(host__kind="imported").order_by("id"):
         Experiment.locked(old.experiment.name)
         if Run.objects.filter(pk=old.pk, retried=False).update(retried=True):
-            last = old.variant.runs.filter(host=old.host).aggregate(n=Max("repetition"))["n"]
+            repetition = 0 if old.profiles_only else last_repetition(old.variant, old.host) + 1
             same = ("experiment", "variant", "host", "client", "plan", "requested", "options")
-            fields = {name: getattr(old, name) for name in (*same, "seconds_planned")}
+            fields = {
+                name: getattr(old, name) for name in (*same, "seconds_planned", "profiles_only")
+            }
             queued.append(
-                Run.objects.create(**fields, repetition=last + 1, seconds_left=old.seconds_planned)
+                Run.objects.create(
+                    **fields, repetition=repetition, seconds_left=old.seconds_planned
+                )
             )
             audit(f"retried {old} of {old.experiment.name!r}")
     transaction.on_commit(nudge)

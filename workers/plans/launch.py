@@ -85,7 +85,7 @@ def _shuffled_runs(plan: Plan, placements: list[Placement], repetitions: int) ->
         variant, _ = plan.experiment.variants.get_or_create(
             name=arm.name, defaults={"conditions": arm.requested, "workload": arm.workload_options}
         )
-        done = variant.runs.filter(host=placement.host).aggregate(n=Max("repetition"))["n"] or 0
+        done = last_repetition(variant, placement.host)
         entrants.append((placement, variant, done))
     shuffler = random.Random(plan.seed)
     runs = [
@@ -95,7 +95,8 @@ def _shuffled_runs(plan: Plan, placements: list[Placement], repetitions: int) ->
             variant=variant,
             host=placement.host,
             client=placement.client,
-            repetition=done + 1 + round_,
+            repetition=0 if placement.profiles_only else done + 1 + round_,
+            profiles_only=placement.profiles_only,
             requested=placement.arm.requested,
             options=placement.options_for(round_),
             seconds_planned=placement.seconds(round_),
@@ -109,6 +110,11 @@ def _shuffled_runs(plan: Plan, placements: list[Placement], repetitions: int) ->
         is_long = sum(p.seconds(1) for p in theirs) > QUICK_SECONDS
         run.options["first"] = is_long and len(theirs) > 1 and not run.options["skip_preflight"]
     return runs
+
+
+def last_repetition(variant: Variant, host: Host) -> int:
+    """The highest number that a variant has used on a host, or 0."""
+    return variant.runs.filter(host=host).aggregate(last=Max("repetition"))["last"] or 0
 
 
 def _clashes(experiment: Experiment, arms: list[Arm]) -> dict[str, str]:

@@ -18,6 +18,7 @@ from workers.runner.bench import Bench
 from workers.runner.lease import Lease
 from workers.runner.restore import hand_over
 from workers.runner.steps import steps_for
+from workers.telemetry import profiling
 
 logger = logging.getLogger(__name__)
 
@@ -85,6 +86,7 @@ def _run_steps(bench: Bench, until: int) -> None:
         if step["do"] == "tidy":
             return
         lease.write(step=following)
+    profiling.require_a_profile(run)
 
 
 def _persist(bench: Bench, step: Callable[[], None]) -> None:

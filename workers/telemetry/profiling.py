@@ -9,6 +9,7 @@ from runs import profiles
 from runs.analysis.costs import rate_of
 from runs.analysis.stacks import Stacks, read_folded
 from runs.errors import BadInput
+from runs.models import Run
 from runs.results import Cell
 from runs.workloads.base import MIB, Timed, Workload
 from workers.errors import HostError
@@ -52,6 +53,13 @@ def profile(stage: Stage) -> None:
         profiles.store(stage.run, cell, kind, taken.stacks, scale=taken.scale, note=note)
         if note:
             stage.run.log.create(text=note)
+
+
+def require_a_profile(run: Run) -> None:
+    """Fails a run that is only there for its profiles, if it has taken none of them."""
+    if run.profiles_only and not run.profiles.filter(empty=False).exists():
+        notes = dict.fromkeys(run.profiles.values_list("note", flat=True))
+        raise HostError(f"No profile could be taken. {' '.join(notes)}")
 
 
 def _pass(
