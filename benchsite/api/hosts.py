@@ -28,6 +28,7 @@ def as_json(host: Host) -> dict[str, Any]:
         "user",
         "allowed",
         "scratch_device",
+        "scratch_identity",
         "paused",
         "key_changed",
     )

@@ -157,6 +157,7 @@ class Pause(Schema):
 
 
 class Host(Allowance, Pause):
+    scratch_identity: dict[str, str] | None
     key_changed: bool
     id: int
     name: str

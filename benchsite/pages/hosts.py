@@ -12,7 +12,7 @@ from benchsite.pages.fields import Field, place_errors
 from runs import conditions
 from runs.errors import BadInput
 from runs.models import Host, Reservation, Run, audit
-from workers.hosts import keys, registry
+from workers.hosts import identity, keys, registry
 from workers.runner.queue import any_worker
 from workers.runner.restore import release, restore_again
 
@@ -44,6 +44,7 @@ def host(request: HttpRequest, pk: int) -> HttpResponse:
         "observed": [(k, observed[k]) for k in keys_found if "." not in k and k not in PASSING],
         "details": [(k, observed[k]) for k in keys_found if "." in k],
         "permissions": Host.Permission.choices,
+        "scratch_identity": identity.describe(shown.scratch_identity or {}),
         "shortfalls": registry.shortfalls(shown),
         "held": Reservation.objects.filter(host=shown).select_related("run").first(),
         "queue": waiting.values("experiment", "experiment__name")

@@ -1,3 +1,5 @@
+import shlex
+
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
@@ -69,6 +71,9 @@ class Host(models.Model):
     # Not for the admin's form: allowing checks the host and the device first.
     allowed = models.JSONField(default=list, editable=False)
     scratch_device = models.TextField(blank=True, editable=False)
+    # What the device reports of itself. Null: stored by 0.1.0, and not looked at since.
+    # Empty: looked at, and the link that 0.1.0 stored did not single out one device.
+    scratch_identity = models.JSONField(null=True, editable=False)
     paused = models.BooleanField(default=False)
     key_changed = models.BooleanField(default=False, editable=False)  # and nobody has accepted it
     announced = models.TextField(blank=True, editable=False)  # the trouble that was last told of
@@ -117,6 +122,23 @@ class Host(models.Model):
             return "is out of service"
         return "is paused" * self.paused
 
+    @property
+    def scratch_remedy(self) -> str:
+        """How an administrator names the scratch device again."""
+        command = shlex.join(["benchsite", "allow", self.name, *self.allowed])
+        return (
+            "An administrator must name the device as lsblk does, on the host's page or with: "
+            f"{command} --scratch-device /dev/NAME"
+        )
+
+    @property
+    def scratch_doubt(self) -> str:
+        """Why a scratch device without an identity is not formatted."""
+        return (
+            f"{self} knows its scratch device only as {self.scratch_device}, "
+            f"which may not be the device that was meant. {self.scratch_remedy}"
+        )
+
     def refusal(self, permission: Permission) -> str:
         """Why runs may not do this here, as of the last check. Empty if they may."""
         if self.kind == self.Kind.LOCAL or self.facts.get("ours"):
@@ -125,6 +147,8 @@ class Host(models.Model):
             return f"{self} does not allow {permission.label} until an administrator says so"
         if why := self.facts.get("no_root"):
             return f"{self} gives no root through sudo -n ({why})"
+        if permission == self.Permission.FORMAT and self.scratch_identity == {}:
+            return self.scratch_doubt
         if permission == self.Permission.REBOOT and not self.facts.get("boot_method"):
             return f"{self} has neither a GRUB that can boot once, nor kexec"
         return ""

@@ -3,7 +3,8 @@
 from runs.models import Host
 from workers.conditions.base import Option, Tunable, Values, agreed
 from workers.conditions.rig import Rig
-from workers.hosts import devices
+from workers.errors import HostError
+from workers.hosts import devices, scratch
 
 TUNE = Host.Permission.TUNE
 # No plan sets these, but they are asked for again after a reboot if someone set them by hand.
@@ -30,7 +31,7 @@ class Disk(Tunable):
 
     def _under(self, rig: Rig) -> list[str]:
         if rig.host.scratch_device and not rig.lease:  # outside a run, the disk that matters
-            _, disks = devices.devices_of(rig.shell, rig.host.scratch_device)
+            _, disks = devices.devices_of(rig.shell, _scratch_node(rig))
         else:
             mount = devices.mount_of(rig.shell, rig.data)
             _, disks = devices.devices_of(rig.shell, mount.source, mount.number)
@@ -68,6 +69,14 @@ class Disk(Tunable):
 
     def same(self, key: str, asked: str, found: str) -> bool:
         return found in (asked, f"mq-{asked}")
+
+
+def _scratch_node(rig: Rig) -> str:
+    """Empty if the scratch device cannot be found, which must fail only runs that format it."""
+    try:
+        return scratch.locate(rig.shell, rig.host)
+    except HostError:
+        return ""
 
 
 CONDITION = Disk()

@@ -10,7 +10,7 @@ from runs.models.hosts import FOLDER
 from workers.conditions.base import Condition, Mismatch, Option, Values
 from workers.conditions.rig import Rig
 from workers.errors import HostError
-from workers.hosts import devices
+from workers.hosts import devices, scratch
 
 MKFS_SECONDS = 3600
 
@@ -99,7 +99,7 @@ class Filesystem(Condition):
             return
         rig.record(self.name, f"the mount on {rig.data}", "mount")
         _unmount(rig)
-        device = devices.scratch_name(rig, rig.host.scratch_device)
+        device = scratch.to_format(rig)
         options = mkfs_words(rig.requested["filesystem"], rig.requested.get("mkfs_options", ""))
         rig.as_root(_MAKE, device, rig.requested["filesystem"], *options, timeout=MKFS_SECONDS)
         self._mount(rig, device)

@@ -87,11 +87,22 @@ def size_of(shell: Shell, device: str) -> int:
 
 
 def scratch_name(rig: Rig, device: str) -> str:
-    """The device's name that survives a reboot, if it is safe to format. Otherwise HostError."""
+    """A link to the device, if it is not in use. Links can move: see scratch.py before mkfs."""
     return judge(device, rig.as_root(_INSPECT, device))
 
 
+def links_if_free(rig: Rig, node: str, name: str) -> list[str]:
+    """The links to a device that is not in use. Otherwise HostError, which calls it `name`."""
+    return _links_if_free(name, rig.as_root(_INSPECT, node))
+
+
 def judge(device: str, inspection: str) -> str:
+    """The name that scratch_name gives, from what the host printed about the device."""
+    links = _links_if_free(device, inspection)
+    return device if device in links else links[0]
+
+
+def _links_if_free(device: str, inspection: str) -> list[str]:
     found: dict[str, list[str]] = {}
     for line in inspection.splitlines():
         found.setdefault(line.partition(" ")[0], []).append(line.partition(" ")[2])
@@ -110,5 +121,5 @@ def judge(device: str, inspection: str) -> str:
     elif "name" not in found:
         why = "has no name under /dev/disk that would survive a reboot"
     else:
-        return device if device in found["name"] else found["name"][0]
+        return found["name"]
     raise HostError(f"{device} will not be formatted: it {why}.")

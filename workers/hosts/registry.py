@@ -17,7 +17,7 @@ from runs.models import Host, Run, audit
 from runs.validation import Schema, check_name, choose_from
 from workers.conditions.rig import Rig
 from workers.errors import HostError, Trouble
-from workers.hosts import copies, devices, keys
+from workers.hosts import copies, identity, keys, scratch
 from workers.hosts.survey import facts_of, work_dir
 from workers.shell import shell_for
 
@@ -115,7 +115,8 @@ def register(host: Host, fingerprint: str, allowed: Sequence[str] = (), device: 
         key = _key_with(host, fingerprint.strip().rstrip("="))
         if key != host.host_key:  # it may be another machine, which nobody has cleared
             host.host_key, host.allowed, host.scratch_device = key, [], ""
-        host.facts = facts_of(host)
+            host.scratch_identity = None
+        host.facts = _new_facts(host)
     except Trouble as error:
         raise BadInput(f"{host.user}@{host.address} port {host.port}: {error}") from None
     if allowed:
@@ -147,7 +148,7 @@ def _key_with(host: Host, fingerprint: str) -> str:
 def check(host: Host) -> Host:
     """Never raises: what went wrong is kept with the host."""
     try:
-        host.facts, host.check_error = facts_of(host), ""
+        host.facts, host.check_error = _new_facts(host), ""
         Host.objects.filter(pk=host.pk).update(key_changed=False)  # the pinned key is back
     except Trouble as error:
         host.check_error = str(error)
@@ -156,10 +157,16 @@ def check(host: Host) -> Host:
     return host
 
 
+def _new_facts(host: Host) -> dict[str, Any]:
+    with closing(shell_for(host)) as shell:
+        scratch.adopt(shell, host)  # it goes by the old facts
+    return facts_of(host)
+
+
 def allow(host: Host, permissions: Sequence[str], scratch_device: str = "") -> Host:
     """Sets all that runs may do to a host."""
     _permit(host, permissions, scratch_device)
-    host.save(update_fields=["allowed", "scratch_device"])
+    host.save(update_fields=["allowed", "scratch_device", "scratch_identity"])
     return host
 
 
@@ -217,11 +224,17 @@ def _permit(host: Host, permissions: Sequence[str], scratch_device: str) -> None
         raise BadInput(fields={"allowed": f"{host} {why}, and is never rebooted or changed"})
     if "format" in allowed and not re.fullmatch(r"/dev/[\w./:+=@#\\-]+", device):
         raise BadInput(fields={"scratch_device": "formatting needs a device, such as /dev/sdb"})
+    # The stored name may lead elsewhere by now, so giving it again leaves the pin as it is.
+    pinned = host.scratch_identity if device else None
     if device and device != host.scratch_device:
         try:
             with closing(shell_for(host)) as shell:
-                device = devices.scratch_name(Rig(shell, host, work_dir(shell, host)), device)
+                device, pinned = scratch.pin(Rig(shell, host, work_dir(shell, host)), device)
         except Trouble as error:
             raise BadInput(fields={"scratch_device": str(error)}) from None
-    host.allowed, host.scratch_device = allowed, device
+    host.allowed = allowed
+    host.scratch_device = device
+    host.scratch_identity = pinned
+    if pinned:
+        device += f" ({identity.describe(pinned)})"
     audit(f"set what {host} allows: {', '.join(allowed) or 'nothing'} {device}".strip())

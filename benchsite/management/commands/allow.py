@@ -3,7 +3,7 @@ from typing import Any
 
 from benchsite.management import base
 from runs.models import Host
-from workers.hosts import registry
+from workers.hosts import identity, registry
 
 
 class Command(base.Command):
@@ -19,5 +19,8 @@ class Command(base.Command):
     ) -> None:
         host = registry.allow(Host.named(name), allowed, scratch_device)
         self.stdout.write(f"{host} allows: {', '.join(host.allowed) or 'nothing'}")
+        if host.scratch_identity:
+            reported = identity.describe(host.scratch_identity)
+            self.stdout.write(f"Runs will format {host.scratch_device}: {reported}")
         for why in registry.shortfalls(host):
             self.say(why)
