@@ -2,10 +2,10 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 
 from benchsite.access import role_for, role_of
+from benchsite.pages import going_back
 from benchsite.pages.errors import error_page
 from runs.errors import BadInput
 from runs.importing.unpacking import MAX_BYTES
@@ -46,7 +46,11 @@ class Guard:
             return None
         if request.user.is_authenticated:
             return error_page(request, 403, f"This takes the {needed.name.lower()} role.")
-        return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+        return going_back.ask_to_sign_in(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return error_page(request, 400, str(error)) if isinstance(error, BadInput) else None
+        if not isinstance(error, BadInput):
+            return None
+        if request.method == "POST" and "HX-Request" not in request.headers:
+            return going_back.refuse(request, str(error))
+        return error_page(request, 400, str(error))

@@ -73,3 +73,16 @@ class Answer(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class SentForm(models.Model):
+    """A form that a page has posted. Without a destination, it is still being carried out."""
+
+    LASTS = timedelta(days=7)
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    destination = models.TextField(blank=True)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest

@@ -131,6 +131,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "benchsite.middleware.Guard",
     "django.middleware.csrf.CsrfViewMiddleware",  # after Guard, since it reads the whole upload
+    "benchsite.sent_forms.OnlyOnce",
 ]
 # HSTS for other names is not ours to set.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]

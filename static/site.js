@@ -1,5 +1,8 @@
 // Small conveniences. Every page also works without them.
 
+import "./forms.js";
+import "./trouble.js";
+
 document.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-copy]")) {
     const text = target.previousElementSibling;
@@ -35,9 +38,4 @@ document.addEventListener("htmx:beforeSwap", () => {
 });
 document.addEventListener("htmx:afterSwap", () => {
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-});
-
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
 });

@@ -15,6 +15,7 @@ from django.views.decorators.http import require_GET
 from benchsite.access import Role, needs, role_of
 from benchsite.models import SignInLink, Token
 from benchsite.pages.errors import error_page
+from benchsite.sent_forms import shown_once
 from runs.models import Event
 
 FAILED = "failed to sign in"
@@ -80,4 +81,5 @@ def account(request: HttpRequest) -> HttpResponse:
         "new_token": Token.issue(user) if action == "token" else "",
         "tokens": tokens,
     }
-    return render(request, "account.html", context)
+    response = render(request, "account.html", context)
+    return shown_once(response, request.path) if action == "token" else response

@@ -7,6 +7,7 @@ from django.views.decorators.cache import never_cache
 
 from benchsite.access import Role, needs, role_of, set_role, user_named
 from benchsite.models import SignInLink, Token
+from benchsite.sent_forms import shown_once
 from runs.errors import BadInput
 from runs.models import Event, Site, audit
 from workers import notices
@@ -30,7 +31,8 @@ def administration(request: HttpRequest) -> HttpResponse:
     context["events"] = Paginator(Event.objects.order_by("-id"), 50).get_page(
         request.GET.get("page")
     )
-    return render(request, "administration.html", context)
+    response = render(request, "administration.html", context)
+    return shown_once(response, request.path) if "link" in context else response
 
 
 def _act(request: HttpRequest, action: str) -> User | None:

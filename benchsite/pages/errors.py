@@ -9,6 +9,8 @@ def error_page(request: HttpRequest, status: int, message: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": message, "fields": {}}, status=status)
     context = {"title": HTTPStatus(status).phrase.capitalize(), "message": message}
+    if "HX-Request" in request.headers:
+        return HttpResponse(render_to_string("parts/error.html", context), status=status)
     if status == 500:  # without the request, since the database may be what failed
         return HttpResponse(render_to_string("error.html", context), status=status)
     return render(request, "error.html", context, status=status)
