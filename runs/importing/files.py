@@ -1,24 +1,25 @@
 """Imports files: all of them, or none. A preview is an import that is rolled back."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import orjson
 from django.db import transaction
 
-from runs import conditions
-from runs.analysis.wording import some
+from runs.analysis.wording import count, some
 from runs.errors import BadInput
-from runs.importing import attaching, labels, reading
-from runs.importing.storing import UNNAMED_HOST, define_metrics, store
+from runs.importing import attaching, completing, labels, reading
+from runs.importing.naming import Naming
+from runs.importing.recognising import Recogniser
+from runs.importing.storing import define_metrics, store
 from runs.importing.unpacking import File, Unpacker
 from runs.importing.wide_table import ASSUMED
 from runs.models import Experiment, Import, Measurement, audit
 from runs.results import MetricKind, Parsed, Result
+
+LISTED = 20  # results in the warning about those that are stored already
 
 
 @dataclass
@@ -29,7 +30,8 @@ class Reading:
     parsed: Parsed = field(default_factory=lambda: Parsed("", []))
     given: dict[str, Any] = field(default_factory=dict)
     problem: str = ""
-    digest: str = ""
+    digest: str = ""  # unused, but callers of 0.1.0 may pass it
+    already_stored: list[tuple[str, Result]] = field(default_factory=list)  # with their variants
 
     def as_json(self) -> dict[str, Any]:
         results = self.parsed.results
@@ -44,7 +46,15 @@ class Reading:
             "first": results[0].metrics if results else {},
             "problem": self.problem,
             "warnings": list(dict.fromkeys(self.parsed.warnings)),
+            "already_stored": [
+                {"where": self.place_of(r), "variant": name, "test": r.test, "threads": r.threads}
+                for name, r in self.already_stored
+            ],
         }
+
+    def place_of(self, result: Result) -> str:
+        """Where in this file the result stands."""
+        return result.where.removeprefix(self.name).strip()
 
 
 def _distinct(values: Iterable[Any], given: Any) -> list[Any]:
@@ -129,19 +139,9 @@ def _label(file: Reading) -> None:
         parsed.warnings.append(reading.ASSUMED_METRIC)
     elif "metric" in given and parsed.results:
         parsed.warnings.append("It names its own metrics, so the one that was set is not used.")
-    sources = {id(r.source): (r.source, r.source.repetition) for r in parsed.results}
     labels.apply(parsed.results, given)
     for result in parsed.results:
         result.where = f"{file.name} {result.where}"
-    # Of what was read, so that neither saving it in another way nor renumbering makes it new.
-    runs = {
-        key: str([s.variant, s.host, number, sorted(conditions.canonical(s.conditions).items())])
-        for key, (s, number) in sources.items()
-    }
-    rows = ([runs[id(r.source)], r.test, r.threads, r.metrics] for r in parsed.results)
-    # As text, since orjson's bytes each hold on to a buffer of a kilobyte or more.
-    lines = sorted(orjson.dumps(row, option=orjson.OPT_SORT_KEYS).decode() for row in rows)
-    file.digest = hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
 def store_files(files: list[Reading], dry_run: bool = False) -> Report:
@@ -156,63 +156,79 @@ def store_files(files: list[Reading], dry_run: bool = False) -> Report:
                 raise BadInput(f"{file.name} does not name its experiment: give --experiment NAME")
             by_title[title].append(file)
     with transaction.atomic():
-        stored = [_store(Experiment.locked(title), by_title[title]) for title in sorted(by_title)]
+        experiments = [Experiment.locked(title) for title in sorted(by_title)]
+        stored = [_store(experiment, by_title[experiment.name]) for experiment in experiments]
         transaction.set_rollback(dry_run)
     return Report(files, [each for each in stored if each])
 
 
 def _store(experiment: Experiment, files: list[Reading]) -> Stored | None:
-    known = {digest for each in experiment.imports.all() for digest in each.digests}
     imported = experiment.imports.create(name=some([Path(file.name).name for file in files], 3))
+    results = [result for file in files for result in _results_for(experiment, file)]
+    naming = Naming(experiment, results)
+    recogniser = Recogniser(naming, results)
     fresh: list[Result] = []
-    for file in (file for file in files if file.parsed.results):
-        if file.digest in known:
-            file.parsed.warnings.append(f"It is already in {experiment.name!r}; nothing was added.")
-            continue
-        known.add(file.digest)
-        imported.digests.append(file.digest)
-        define_metrics(file.parsed.results, file.parsed.metrics)
-        results = [r for r in file.parsed.results if r.source.experiment == experiment.name]
-        fresh += (new := [result for result in results if not _is_stored(experiment, result)])
-        if len(new) < len(results):
-            file.parsed.warnings.append(
-                f"{len(results) - len(new)} of its runs are already stored."
-            )
-    runs = store(experiment, fresh, imported)
-    for file in (file for file in files if file.parsed.samples):
-        own = file.parsed.results[0].cell._asdict() if len(file.parsed.results) == 1 else {}
-        try:
-            said = attaching.attach(imported, file.parsed.samples, file.given | own)
-        except BadInput as error:
-            if not file.parsed.results:
-                raise BadInput(f"{file.name}: {error}") from None
-            said = f"Its telemetry is left out: {error}"
-        file.parsed.warnings += filter(None, [said])
-    if not fresh and not imported.attached:
+    for file in files:
+        if file.parsed.results:
+            define_metrics(file.parsed.results, file.parsed.metrics)
+            fresh += _new_results(imported, file, recogniser)
+    runs = store(experiment, fresh, imported, naming=naming)
+    for file in files:
+        if file.parsed.samples:
+            _attach_telemetry(imported, file)
+    if not (fresh or imported.attached or imported.completed):
         imported.delete()
         return None
     imported.save()
     audit(f"imported {imported} into {experiment.name!r}")
-    return Stored(
-        imported, len(runs), len(fresh), list(dict.fromkeys(r.variant.name for r in runs))
-    )
+    variants = list(dict.fromkeys(run.variant.name for run in runs))
+    return Stored(imported, len(runs), len(fresh), variants)
 
 
-def _is_stored(experiment: Experiment, result: Result) -> bool:
-    """A log that has grown since its import. No two runs agree in three numbers by chance."""
-    if not result.raw or len(result.metrics) < 3:
-        return False
-    source = result.source
-    same_cell = Measurement.objects.filter(
-        run__experiment=experiment,
-        run__host__name=source.host or UNNAMED_HOST,
-        run__requested=source.conditions,
-        **({"run__variant__name": source.variant} if source.variant else {}),
-        **result.cell._asdict(),
-    )
-    return any(
-        result.metrics.items() <= m.items() for m in same_cell.values_list("metrics", flat=True)
-    )
+def _results_for(experiment: Experiment, file: Reading) -> list[Result]:
+    return [result for result in file.parsed.results if result.source.experiment == experiment.name]
+
+
+def _new_results(imported: Import, file: Reading, recogniser: Recogniser) -> list[Result]:
+    """The file's results that the experiment lacks. The others are listed on the file."""
+    results = _results_for(imported.experiment, file)
+    fresh = []
+    already_stored = []
+    completed = 0
+    for result, known in zip(results, recogniser.recognise(results), strict=True):
+        if not known:
+            fresh.append(result)
+        elif completing.complete(imported, known, result):
+            completed += 1
+        else:
+            already_stored.append((recogniser.naming.variant_of(result.source), result))
+
+    name = imported.experiment.name
+    if completed:
+        gainers = count(completed, "measurement")
+        file.parsed.warnings.append(f"It adds metrics to {gainers} already in {name!r}.")
+    if already_stored:
+        file.already_stored += already_stored
+        if len(already_stored) == len(results):
+            summary = f"It is already in {name!r}; nothing was added"
+        else:
+            summary = f"Left out {count(len(already_stored), 'measurement')} already in {name!r}"
+        listed = (f"{r.cell} of {variant} ({file.place_of(r)})" for variant, r in already_stored)
+        file.parsed.warnings.append(f"{summary}: {some(listed, LISTED)}.")
+    return fresh
+
+
+def _attach_telemetry(imported: Import, file: Reading) -> None:
+    results = file.parsed.results
+    own_cell = results[0].cell._asdict() if len(results) == 1 else {}
+    try:
+        remark = attaching.attach(imported, file.parsed.samples, file.given | own_cell)
+    except BadInput as error:
+        if not results:
+            raise BadInput(f"{file.name}: {error}") from None
+        remark = f"Its telemetry is left out: {error}"
+    if remark:
+        file.parsed.warnings.append(remark)
 
 
 @transaction.atomic
@@ -221,8 +237,9 @@ def undo(imported: Import) -> int:
     experiment = Experiment.locked(imported.experiment.name)
     audit(f"deleted the import of {imported} from {experiment.name!r}")
     attaching.detach(imported)
+    completing.take_back(imported)
     measurements = Measurement.objects.filter(imported=imported)
-    count = measurements.count()
+    removed = measurements.count()
     measurements.delete()
     imported.delete()
     experiment.runs.filter(plan=None, measurements=None).delete()
@@ -233,4 +250,4 @@ def undo(imported: Import) -> int:
     experiment.save()
     if not experiment.runs.exists():
         experiment.delete()
-    return count
+    return removed

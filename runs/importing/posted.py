@@ -71,10 +71,15 @@ def store_posted(data: Any) -> tuple[Run, bool]:
             return store(experiment, results, whole=True)[0], True
     except Taken:
         run = Run.objects.get(**siblings, repetition=source.repetition or 0)
-    stored = [(m.test, m.threads, m.metrics) for m in run.measurements.all()]
+    stored = [(m.test, m.threads, _as_floats(m.metrics)) for m in run.measurements.all()]
     if run.requested == found and stored == [(*r.cell, r.metrics) for r in results]:
         return run, False
     raise Conflict(f"{run} is already stored with other values: use another repetition")
+
+
+def _as_floats(metrics: dict[str, float]) -> dict[str, float]:
+    """PostgreSQL gives a large float back as a whole number, which need not equal it."""
+    return {name: float(value) for name, value in metrics.items()}
 
 
 def _lower(by_name: dict[str, Any]) -> dict[str, Any]:

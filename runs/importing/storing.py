@@ -9,6 +9,7 @@ from django.db import IntegrityError
 
 from runs import conditions, metrics
 from runs.errors import BadInput, Conflict
+from runs.importing.naming import Naming
 from runs.models import (
     Experiment,
     Host,
@@ -20,8 +21,8 @@ from runs.models import (
     Run,
     Variant,
 )
+from runs.models.locking import shared_row
 from runs.results import Cell, MetricKind, Result, Source
-from runs.validation import NAME_LENGTH
 
 UNNAMED_HOST = "unnamed host"
 
@@ -43,7 +44,7 @@ def define_metrics(results: Sequence[Result], given: Mapping[str, MetricKind]) -
                     f"{where}: {name!r} is not a known metric, so it needs a unit and a direction "
                     "(higher or lower)"
                 )
-            metric = Metric.objects.get_or_create(name=name, defaults=kind._asdict())[0]
+            metric = shared_row(Metric, kind._asdict(), name=name)
         if said.higher_is_better not in (None, metric.higher_is_better):
             raise Conflict(f"{where}: for {name}, {metric.direction} is better")
         if said.unit and not metrics.same_unit(name, said.unit, metric.unit):
@@ -55,13 +56,13 @@ def store(
     results: Sequence[Result],
     imported: Import | None = None,
     whole: bool = False,
+    naming: Naming | None = None,
 ) -> list[Run]:
     """Returns the runs that gained measurements. The experiment must be locked.
 
     With `whole`, they are a run of their own, and may not join one that is stored.
     """
-    sources = list({id(result.source): result.source for result in results}.values())
-    sorter = _Sorter(experiment, sources, may_join=not whole)
+    sorter = _Sorter(naming or Naming(experiment, results), may_join=not whole)
     placed = [(sorter.place(result), result) for result in results]
     try:
         Run.objects.bulk_create(sorter.new_runs, batch_size=500)
@@ -95,32 +96,17 @@ class _Slot:
 
 
 class _Sorter:
-    def __init__(self, experiment: Experiment, sources: list[Source], may_join: bool) -> None:
-        self.experiment, self.may_join = experiment, may_join
-        self.variants = {variant.name: variant for variant in experiment.variants.all()}
+    def __init__(self, naming: Naming, may_join: bool) -> None:
+        self.naming = naming
+        self.may_join = may_join
+        self.experiment = naming.experiment
+        self.variants = dict(naming.variants)
         self.hosts: dict[str, Host] = {}
         self.slots: dict[tuple[Variant, Host], dict[int, _Slot | None]] = {}
         self.new_runs: list[Run] = []
         self.by_source: dict[int, _Slot] = {}
         self.shared: dict[frozenset, dict[str, Any]] = {}
         self.next_free: dict[tuple, int] = defaultdict(lambda: 1)
-        self.names = self._name_by_what_differs([s.conditions for s in sources if not s.variant])
-
-    def _name_by_what_differs(self, sets: list[dict[str, str]]) -> dict[frozenset, str]:
-        """A name for each spelling of each set of conditions."""
-        names = {_identity(v.conditions): v.name for v in reversed(self.variants.values())}
-        distinct = list({frozenset(found.items()): found for found in sets}.values())
-        others = [variant.conditions for variant in self.variants.values()]
-        keys = conditions.differing(distinct + others) if distinct else []
-        for found in distinct:
-            if _identity(found) not in names:
-                name = conditions.describe(found, keys or conditions.in_order(set(found)))
-                name = stem = name[: NAME_LENGTH - 10].strip()
-                number = 1
-                while name in self.variants or name in names.values():
-                    name = f"{stem} ({(number := number + 1)})"
-                names[_identity(found)] = name
-        return {frozenset(found.items()): names[_identity(found)] for found in distinct}
 
     def place(self, result: Result) -> Run:
         """With no repetition given, the nth value of a cell belongs to the nth run."""
@@ -146,7 +132,7 @@ class _Sorter:
         return slot.run
 
     def _variant(self, source: Source) -> Variant:
-        name = source.variant or self.names[frozenset(source.conditions.items())]
+        name = self.naming.variant_of(source)
         if name not in self.variants:
             variants = self.experiment.variants
             self.variants[name] = variants.create(name=name, conditions=source.conditions)
@@ -154,7 +140,7 @@ class _Sorter:
 
     def _host(self, name: str) -> Host:
         if name not in self.hosts:
-            self.hosts[name] = Host.objects.get_or_create(name=name)[0]
+            self.hosts[name] = shared_row(Host, name=name)
         return self.hosts[name]
 
     def _slot(self, variant: Variant, host: Host, repetition: int) -> _Slot | None:
@@ -192,7 +178,3 @@ class _Sorter:
         )
         self.new_runs.append(run)
         return run
-
-
-def _identity(found: Mapping[str, str]) -> frozenset:
-    return frozenset(conditions.canonical(found).items())

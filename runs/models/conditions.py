@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from runs import conditions
+from runs.models.locking import shared_row
 
 
 class Kernel(models.Model):
@@ -32,7 +33,7 @@ class Kernel(models.Model):
         if not found.get("kernel"):
             return None
         params = conditions.boot_params(found.get("boot_params", ""))
-        return cls.objects.get_or_create(release=found["kernel"], boot_params=params)[0]
+        return shared_row(cls, release=found["kernel"], boot_params=params)
 
 
 class MountOptions(models.Model):
@@ -58,4 +59,4 @@ class MountOptions(models.Model):
         if not found.get("filesystem"):
             return None
         options = conditions.mount_options(found.get("mount_options", ""))
-        return cls.objects.get_or_create(filesystem=found["filesystem"].lower(), options=options)[0]
+        return shared_row(cls, filesystem=found["filesystem"].lower(), options=options)

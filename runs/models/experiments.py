@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from runs.errors import BadInput, Conflict
 from runs.models.audit import audit
+from runs.models.locking import before_locking
 from runs.validation import NAME_LENGTH, choose_from
 
 
@@ -41,6 +42,7 @@ class Experiment(models.Model):
     @classmethod
     def locked(cls, name: str) -> "Experiment":
         """Made if need be, and ours until the transaction ends, so repetitions number in turn."""
+        before_locking.get()()
         return cls.objects.select_for_update().get_or_create(name=name)[0]
 
     @transaction.atomic
@@ -93,12 +95,13 @@ class Plan(models.Model):
 
 
 class Import(models.Model):
-    """Remembers what was imported: the same file twice would pass for a repetition."""
+    """Remembers what one import stored, so that it can be undone."""
 
     experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="imports")
     name = models.TextField()
-    digests = models.JSONField(default=list)  # of each file
+    digests = models.JSONField(default=list)  # of each file, in imports that 0.1.0 made
     attached = models.JSONField(default=list)  # telemetry: [measurement, source]
+    completed = models.JSONField(default=list)  # added metrics: [measurement, names]
     imported_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

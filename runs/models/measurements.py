@@ -7,6 +7,7 @@ import orjson
 from django.db import connection, models
 from django.db.models import Q
 
+from runs import jsontext
 from runs.analysis.remarks import remarks
 from runs.importing.progress import with_bar
 from runs.models.experiments import Import
@@ -16,7 +17,14 @@ from runs.validation import NAME_LENGTH
 
 
 def pack(value: Any) -> bytes:
-    return zlib.compress(orjson.dumps(value))
+    return zlib.compress(jsontext.dumps(value))
+
+
+class Numbers(models.JSONField):
+    """Numbers by name. PostgreSQL spells 1e20 in full, and orjson reads that as a float again."""
+
+    def from_db_value(self, value: Any, *_: Any) -> Any:
+        return orjson.loads(value) if isinstance(value, str) else value
 
 
 class Metric(models.Model):
@@ -41,8 +49,8 @@ class Measurement(models.Model):
     imported = models.ForeignKey(Import, models.SET_NULL, null=True, editable=False)
     test = models.CharField(max_length=NAME_LENGTH)
     threads = models.PositiveIntegerField(null=True, blank=True)
-    metrics = models.JSONField()  # a value for each Metric's name
-    errors = models.JSONField(default=dict, blank=True)  # a published ±, by the same names
+    metrics = Numbers()  # a value for each Metric's name
+    errors = Numbers(default=dict, blank=True)  # a published ±, by the same names
     remarks = models.JSONField(default=dict, blank=True)  # reasons for doubt, by kind
 
     class Meta:
@@ -106,7 +114,7 @@ def _insert(results: list[tuple[Run, Result]], imported: Import | None) -> None:
 
 
 def _json(value: dict[str, Any]) -> str:
-    return orjson.dumps(value).decode() if value else "{}"
+    return jsontext.dumps(value).decode() if value else "{}"
 
 
 class Output(models.Model):

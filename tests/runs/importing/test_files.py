@@ -150,7 +150,7 @@ def test_later_imports_add_only_what_is_new_and_are_undone_alone(tmp_path):
     load((FIXTURES / "vmstat.txt").read_text())
     assert Measurement.objects.get().metrics["context_switches_per_op"] > 0
     assert "cpu_system_percent" in Measurement.objects.get().metrics
-    load(LOG, "--set", "repetition=7")
+    load(LOG, "--set", "repetition=1")
     load(LOG + LOG.replace("9586.29", "1.00"))
     assert Run.objects.count() == 2
     with pytest.raises(CommandError, match="fits several measurements"):

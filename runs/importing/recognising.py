@@ -1,0 +1,200 @@
+"""Tells the results that an experiment already has from those that are new.
+
+A result is one that is stored if variant, test and threads are the same, and they agree in every
+metric and condition that both have. A repetition or a start time that the result gives must be
+the stored one's too. The host does not count. Within one file, a stored measurement accounts for
+only one result, so two equal runs in a log are two repetitions.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from runs import conditions
+from runs.importing.naming import Naming
+from runs.importing.storing import UNNAMED_HOST
+from runs.models import Measurement, Variant
+from runs.results import Result, Source
+
+TESTS_A_QUERY = 500
+
+Place = tuple[str, str, int | None]  # variant, test and threads
+
+
+class Origin(NamedTuple):
+    """What is known of the run that a measurement came from."""
+
+    host: str
+    repetition: int | None
+    started_at: datetime | None
+    conditions: Mapping[str, str]  # in their canonical spelling
+
+
+@dataclass(slots=True, eq=False)
+class Known:
+    """A measurement that is stored, or that an earlier file of the same import brings."""
+
+    origin: Origin
+    metrics: Mapping[str, float]
+    home: int | Result  # the stored measurement's id, or the result that is about to be stored
+    outdated: bool = False  # it has gained metrics, and another Known stands for it
+
+
+class _Shape(NamedTuple):
+    """The names of a measurement's metrics and conditions."""
+
+    metrics: frozenset[str]
+    conditions: frozenset[str]
+
+
+class _Likeness(NamedTuple):
+    """What two measurements must agree in, to be the same one."""
+
+    shared: _Shape
+    host: bool
+    repetition: bool
+    started_at: bool
+
+    def key(self, known: Known) -> tuple:
+        origin = known.origin
+        return (
+            frozenset((name, float(known.metrics[name])) for name in self.shared.metrics),
+            frozenset((name, origin.conditions[name]) for name in self.shared.conditions),
+            origin.host if self.host else None,
+            origin.repetition if self.repetition else None,
+            origin.started_at if self.started_at else None,
+        )
+
+
+class _Shelf:
+    """The known measurements of one place and shape, indexed so that no search scans them."""
+
+    def __init__(self) -> None:
+        self.entries: list[Known] = []
+        self.indexes: dict[_Likeness, dict[tuple, list[Known]]] = {}
+
+    def add(self, known: Known) -> None:
+        self.entries.append(known)
+        for likeness, index in self.indexes.items():
+            index[likeness.key(known)].append(known)
+
+    def like(self, wanted: Known, likeness: _Likeness) -> list[Known] | None:
+        if likeness not in self.indexes:
+            index = defaultdict(list)
+            for known in self.entries:
+                index[likeness.key(known)].append(known)
+            self.indexes[likeness] = index
+        return self.indexes[likeness].get(likeness.key(wanted))
+
+
+class _Claims:
+    """The known measurements that the results of one file have turned out to be."""
+
+    def __init__(self) -> None:
+        self.claimed: set[Known] = set()
+        self.unseen: dict[int, Iterator[Known]] = {}  # what is left of each list, by its id
+
+    def claim_one_of(self, equals: list[Known]) -> Known | None:
+        for known in self.unseen.setdefault(id(equals), iter(equals)):
+            if known not in self.claimed and not known.outdated:
+                self.claimed.add(known)
+                return known
+        return None
+
+
+class Recogniser:
+    """Is shown the files of one import in turn. The experiment must be locked."""
+
+    def __init__(self, naming: Naming, results: Sequence[Result]) -> None:
+        self.naming = naming
+        self._shelves: dict[Place, dict[_Shape, _Shelf]] = defaultdict(dict)
+        self._origins: dict[int, Origin] = {}  # by the id of a source
+        self._unshelved: list[Result] = []  # only shelved if another file follows
+        tests: dict[str, set[str]] = defaultdict(set)
+        for result in results:
+            tests[naming.variant_of(result.source)].add(result.test)
+        for name in tests.keys() & naming.variants.keys():
+            self._read(naming.variants[name], list(tests[name]))
+
+    def recognise(self, results: Sequence[Result]) -> list[Known | None]:
+        """For each result of one file, the measurement that it is, or None if it is new."""
+        for result in self._unshelved:
+            self._shelve(self._place(result), self._as_known(result))
+
+        matches: list[Known | None] = [None] * len(results)
+        claims = _Claims()
+        # Exact matches come first, lest an equal value from another host take their place.
+        for exactly in (True, False):
+            for i, result in enumerate(results):
+                matches[i] = matches[i] or self._match(result, claims, exactly)
+
+        self._unshelved = []
+        for result, known in zip(results, matches, strict=True):
+            if not known:
+                self._unshelved.append(result)
+            elif not result.metrics.keys() <= known.metrics.keys():
+                known.outdated = True
+                completed = Known(known.origin, {**known.metrics, **result.metrics}, known.home)
+                self._shelve(self._place(result), completed)
+        return matches
+
+    def _match(self, result: Result, claims: _Claims, exactly: bool) -> Known | None:
+        shelves = self._shelves.get(self._place(result))
+        if not shelves:
+            return None
+        wanted = self._as_known(result)
+        own = _shape(wanted)
+        for shape, shelf in shelves.items():
+            shared = _Shape(own.metrics & shape.metrics, own.conditions & shape.conditions)
+            if not shared.metrics or (exactly and own.conditions != shape.conditions):
+                continue
+            likeness = _Likeness(
+                shared,
+                host=exactly,
+                repetition=wanted.origin.repetition is not None,
+                started_at=wanted.origin.started_at is not None,
+            )
+            equals = shelf.like(wanted, likeness)
+            known = claims.claim_one_of(equals) if equals else None
+            if known:
+                return known
+        return None
+
+    def _read(self, variant: Variant, tests: list[str]) -> None:
+        """Shelves what the variant has stored of these tests."""
+        origins = {}
+        about = ("id", "host__name", "repetition", "started_at", "requested", "observed")
+        runs = variant.runs.values_list(*about)
+        for run, host, repetition, started_at, requested, observed in runs.iterator():
+            as_run = conditions.canonical(conditions.as_run(requested, observed))
+            origins[run] = Origin(host, repetition, started_at, as_run)
+        for start in range(0, len(tests), TESTS_A_QUERY):
+            some_tests = tests[start : start + TESTS_A_QUERY]
+            stored = Measurement.objects.filter(run__variant=variant, test__in=some_tests)
+            rows = stored.values_list("id", "run", "test", "threads", "metrics")
+            for pk, run, test, threads, metrics in rows.iterator():
+                self._shelve((variant.name, test, threads), Known(origins[run], metrics, pk))
+
+    def _shelve(self, place: Place, known: Known) -> None:
+        self._shelves[place].setdefault(_shape(known), _Shelf()).add(known)
+
+    def _place(self, result: Result) -> Place:
+        return self.naming.variant_of(result.source), result.test, result.threads
+
+    def _as_known(self, result: Result) -> Known:
+        return Known(self._origin(result.source), dict(result.metrics), result)
+
+    def _origin(self, source: Source) -> Origin:
+        if id(source) not in self._origins:
+            host = source.host or UNNAMED_HOST
+            canonical = conditions.canonical(source.conditions)
+            self._origins[id(source)] = Origin(
+                host, source.repetition, source.started_at, canonical
+            )
+        return self._origins[id(source)]
+
+
+def _shape(known: Known) -> _Shape:
+    return _Shape(frozenset(known.metrics), frozenset(known.origin.conditions))
