@@ -49,8 +49,8 @@ class TakeProfiles(APIView):
     @documented("profile_cell", {201: shapes.Queued}, takes=again.ProfileRequest)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
-        runs = again.profile(get_object_or_404(Experiment, pk=id), request.data)
-        return Response({"runs": [run.pk for run in runs]}, 201)
+        queued = again.profile(get_object_or_404(Experiment, pk=id), request.data)
+        return Response(queued.as_json(), 201)
 
 
 def _profile_json(profile: Profile, against: Profile | None = None) -> dict[str, Any]:

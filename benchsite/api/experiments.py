@@ -77,8 +77,8 @@ class RepeatRuns(APIView):
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
         """Queues more repetitions."""
-        runs = repeat(get_object_or_404(Experiment, pk=id), request.data)
-        return Response({"runs": [run.pk for run in runs]}, 201)
+        queued = repeat(get_object_or_404(Experiment, pk=id), request.data)
+        return Response(queued.as_json(), 201)
 
 
 class Cancel(APIView):

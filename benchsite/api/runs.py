@@ -59,4 +59,4 @@ class Retry(APIView):
     def post(self, request: Request, id: int) -> Response:
         """Queues a failed run again, once."""
         queued = retry(Run.objects.filter(pk=get_object_or_404(Run, pk=id).pk))
-        return Response({"runs": [run.pk for run in queued]})
+        return Response(queued.as_json())

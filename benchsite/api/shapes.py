@@ -64,6 +64,7 @@ class Launched(Experiment):
 
 class Queued(Schema):
     runs: list[int]
+    notes: list[str]  # what was left out, and why
 
 
 class Cancelled(Schema):

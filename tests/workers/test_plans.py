@@ -1,10 +1,14 @@
+import tracemalloc
+
 import pytest
+import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
 from runs.errors import BadInput
 from runs.models import Experiment, Host, Run
 from tests.helpers import plan, post
+from workers.plans.again import repeat, retry
 from workers.plans.arms import check_plan
 from workers.plans.launch import launch, preview
 from workers.plans.schema import read_toml
@@ -87,6 +91,77 @@ def test_a_name_cannot_be_reused_for_something_else(box):
     assert "rows" in refusal(plan({"rows": 999}))["variants.0.name"]
     assert "imported results" in refusal(plan(variants=[{"name": "imported"}]))["variants.0.name"]
     assert Run.objects.count() == 2
+
+
+@pytest.mark.parametrize("status", ["failed", "cancelled"])
+def test_a_variant_that_never_had_a_good_run_can_be_corrected(box, status):
+    launch(plan({"rows": 201}, settings={"sync_binlg": 0}))
+    corrected = plan(settings={"sync_binlog": 0})
+    assert "Cancel its runs" in refusal(corrected)["variants.0.name"]
+    Run.objects.update(status=status)
+
+    [run] = launch(corrected).runs.all()
+
+    assert run.variant.conditions == {"database": "mariadb", "settings.sync_binlog": "0"}
+    assert run.variant.workload["rows"] == 200
+    assert retry(Run.objects.all()) == []  # the mistake must not run again under the same name
+    [repeated] = repeat(run.experiment, {"repetitions": 1})
+    assert repeated.requested == run.requested
+    Run.objects.filter(pk=run.pk).update(status="succeeded")
+    assert "another name" in refusal(plan())["variants.0.name"]
+
+
+def test_default_leaves_a_setting_a_database_or_a_workload_option_unset():
+    variants = [
+        {"settings": {"innodb-buffer-pool-size": ["default", "256M"]}},
+        {"name": "c", "database": "default", "workload": {"rows": "default"}},
+    ]
+    data = plan(settings={"innodb_buffer_pool_size": "1G"}, database="mysql", variants=variants)
+
+    unset, small, third = check_plan(data).arms
+
+    assert unset.requested == {"database": "mysql"}
+    assert small.requested["settings.innodb_buffer_pool_size"] == "256M"
+    assert third.requested["database"] == "mariadb"
+    assert third.workload.rows == 100_000
+
+
+def test_a_stored_variant_that_sent_the_word_default_can_be_repeated(box):
+    [run] = launch(plan()).runs.all()
+    stored = run.requested | {"settings.optimizer_switch": "default"}
+    run.experiment.runs.update(requested=stored, status="succeeded")
+    run.experiment.variants.update(conditions=stored)
+    assert len(repeat(run.experiment, {"repetitions": 1})) == 1
+
+
+MANY_KEYS = "".join(f"k{number} = 1\n" for number in range(2000))
+COSTLY = {
+    "dotted key": "a." * 3000 + "a = 1",
+    "quoted parts": "'=' . \"#\"." * 1500 + "a = 1",
+    "deep table": "[settings" + ".a" * 3000 + "]\n" + MANY_KEYS,
+    "long table name": f"[settings.{'a' * 20_000}]\n{MANY_KEYS}",
+}
+
+
+@pytest.mark.parametrize("shape", COSTLY)
+def test_a_plan_with_an_outsize_key_is_refused_in_little_memory(shape):
+    tracemalloc.start()
+    try:
+        with pytest.raises(BadInput):
+            check_plan(read_toml(COSTLY[shape]))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 5_000_000
+
+
+@given(st.lists(st.sampled_from(["a." * 40, "'", '"', "\\", "#", "\n", " "])), st.booleans())
+def test_dots_in_text_and_comments_are_not_taken_for_keys(pieces, multiline):
+    data = {"notes": "".join(pieces), "list": [0.5] * 40}
+    text = tomli_w.dumps(data, multiline_strings=multiline) + "# " + "a." * 40
+    assert read_toml(text) == data
+    with pytest.raises(BadInput, match="parts"):
+        read_toml(text + "\n" + "a." * 40 + "a = 1")
 
 
 def test_variants_can_have_a_host_each_and_hosts_run_side_by_side(box):

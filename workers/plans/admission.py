@@ -42,8 +42,12 @@ class Placement:
         return [sum(step["seconds"] for step in steps) for steps in rounds]
 
 
-def place(arms: list[Arm], recheck: bool) -> list[Placement]:
-    """With `recheck`, a host is looked at again before it is refused: its check may be old."""
+def place(arms: list[Arm], recheck: bool, every: list[Arm] | None = None) -> list[Placement]:
+    """With `recheck`, a host is looked at again before it is refused: its check may be old.
+
+    `every` is all the variants of the plan, if `arms` are only some of them.
+    """
+    every = every or arms
     known = {host.name: host for host in Host.objects.exclude(kind=Host.Kind.IMPORTED)}
     placements, problems = [], {}
     for name in dict.fromkeys(name for arm in arms for name in arm.hosts):
@@ -59,12 +63,12 @@ def place(arms: list[Arm], recheck: bool) -> list[Placement]:
             problem = f"there is no host {name!r} to run on: {choose_from(name, known)}"
             problems[there[0].path_of("hosts")] = problem
             continue
-        placed, refused = _on_host(known[name], there, arms, known)
+        placed, refused = _on_host(known[name], there, every, known)
         if refused and recheck:
             clients = {arm.requested.get("client_host", "") for arm in there}
             for each in {name, *clients} & set(known):
                 registry.check(known[each])
-            placed, refused = _on_host(known[name], there, arms, known)
+            placed, refused = _on_host(known[name], there, every, known)
         placements += placed
         problems |= refused
     if problems:
@@ -78,7 +82,7 @@ def _on_host(
     placements = []
     problems: dict[str, str] = {}
     varied = sorted({key for arm in every for key in arm.requested})
-    siblings = [arm.requested for arm in arms]
+    siblings = [arm.requested for arm in every if host.name in arm.hosts]
     for arm in arms:
         client = known.get(wanted := arm.requested.get("client_host", ""))
         if wanted and not client:

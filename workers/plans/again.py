@@ -1,18 +1,22 @@
 """More runs of what was launched before: repetitions, profiles and retries."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from pydantic import Field
 
-from runs.analysis.wording import some
+from runs.analysis.wording import count, some
 from runs.errors import BadInput
-from runs.models import Experiment, Run, audit
+from runs.models import Experiment, Host, Plan, Run, audit
+from runs.results import Cell
 from runs.validation import Schema, Whole, validate
 from workers.nudging import nudge
-from workers.plans.launch import last_repetition, launch, preview
-from workers.plans.schema import OneCell, ProfileKind, read_toml
+from workers.plans.launch import enqueue, last_repetition, preview_checked
+from workers.plans.recalling import PastVariant, past_variants, plan_for
+from workers.plans.schema import OneCell, ProfileKind, workload_from
 
 
 class Repeat(Schema):
@@ -25,52 +29,157 @@ class ProfileRequest(OneCell):
     variants: list[str] = Field([], description="Default: all that were launched")
 
 
-def repeat(experiment: Experiment, data: Any) -> list[Run]:
+class Queued(list[Run]):
+    """New runs, with a sentence for each thing that was left out."""
+
+    def __init__(self, runs: Iterable[Run] = (), notes: Iterable[str] = ()) -> None:
+        super().__init__(runs)
+        self.notes = list(notes)
+
+    @property
+    def summary(self) -> str:
+        return " ".join([f"Queued {count(len(self), 'run')}.", *self.notes])
+
+    def as_json(self) -> dict[str, Any]:
+        return {"runs": [run.pk for run in self], "notes": self.notes}
+
+
+def repeat(experiment: Experiment, data: Any) -> Queued:
+    """Queues more rounds of an experiment's variants."""
     asked = validate(Repeat, data)
-    return _again(experiment, asked.variants, repetitions=asked.repetitions)
+    return _again(experiment, asked.variants, {"repetitions": asked.repetitions})
 
 
-def profile(experiment: Experiment, data: Any) -> list[Run]:
+def profile(experiment: Experiment, data: Any) -> Queued:
     """Queues a run of each variant that measures nothing, and profiles one cell."""
     asked = validate(ProfileRequest, data)
-    cell = asked.model_dump(include={"test", "threads"}, exclude_none=True)
-    return _again(experiment, asked.variants, profiles=asked.profiles, profile_only=cell)
+    cell = OneCell(test=asked.test, threads=asked.threads)
+    keys = {"repetitions": 1, "profiles": asked.profiles, "profile_only": cell}
+    return _again(experiment, asked.variants, keys, Cell(asked.test, asked.threads))
 
 
-def _again(experiment: Experiment, variants: list[str], **keys: Any) -> list[Run]:
-    """Launches each variant from the last plan that ran it."""
-    last = dict(experiment.variants.values_list("name").annotate(Max("runs__plan")))
-    launched = [name for name in last if last[name]]
-    if (unknown := [name for name in variants if name not in launched]) or not launched:
+def _again(
+    experiment: Experiment, names: list[str], keys: dict[str, Any], profiled: Cell | None = None
+) -> Queued:
+    """Launches the variants as one plan, so that they share their rounds.
+
+    One that cannot run is left out, unless it was asked for by name.
+    """
+    everyone = past_variants(experiment)
+    chosen = []
+    hindered = defaultdict(list)
+    for variant in _named(experiment, everyone, names):
+        obstacle = _obstacle(variant, profiled)
+        if obstacle:
+            hindered[obstacle].append(variant.name)
+        else:
+            chosen.append(variant)
+    if hindered and (names or not chosen):
+        refusals = (f"{some(who)} cannot run again: {why}" for why, who in hindered.items())
+        raise BadInput("; ".join(refusals))
+
+    notes = [f"{_left_out(who)}: {why}." for why, who in hindered.items()]
+    notes += _narrow_hosts(chosen)
+    checked = plan_for(experiment, chosen, everyone, keys)
+    if problems := checked.size_problems():
+        raise BadInput(fields=problems)
+    plan = enqueue(preview_checked(checked, recheck=True))
+    return Queued(plan.runs.order_by("id"), notes)
+
+
+def _named(
+    experiment: Experiment, everyone: list[PastVariant], names: list[str]
+) -> list[PastVariant]:
+    """The variants of these names. With no names, all."""
+    launched = {variant.name for variant in everyone}
+    unknown = [name for name in names if name not in launched]
+    if unknown or not launched:
         raise BadInput(f"no plan has run {some(unknown or [experiment])}, so none can be repeated")
-    plans = []
-    for plan in experiment.plans.all():
-        if only := [name for name in variants or launched if last[name] == plan.pk]:
-            more = {"experiment": experiment.name, "profiles": [], "profile_only": None} | keys
-            plans.append(read_toml(plan.text) | more | {"only": only, "seed": None})
-    for each in plans:
-        preview(each, recheck=True)  # all, or none
-    return [run for each in plans for run in launch(each).runs.order_by("id")]
+    wanted = set(names) or launched
+    return [variant for variant in everyone if variant.name in wanted]
+
+
+def _obstacle(variant: PastVariant, profiled: Cell | None) -> str:
+    """Why a variant cannot run again, if it cannot."""
+    if profiled and profiled not in workload_from(variant.last_run.variant.workload).cells():
+        return f"it has no {profiled}"
+    if not any(host.runnable for host in variant.hosts):
+        return _deleted(variant.hosts[0])
+    return _deleted(variant.last_run.client)
+
+
+def _deleted(*hosts: Host | None) -> str:
+    """Names the first of these hosts that is now known only by name, if any is."""
+    for host in hosts:
+        if host and not host.runnable:
+            return f"the host {host} has been deleted"
+    return ""
+
+
+def _narrow_hosts(variants: list[PastVariant]) -> list[str]:
+    """Takes from each variant the hosts where more runs are of no use, and says so.
+
+    Ratios are formed within a host. So a variant that shares one with another variant
+    does not also run where it would be alone.
+    """
+    variants_on = Counter(host for variant in variants for host in variant.hosts)
+    dropped = defaultdict(list)
+    for variant in variants:
+        alive = [host for host in variant.hosts if host.runnable]
+        shared = [host for host in alive if variants_on[host] > 1]
+        kept = shared or alive
+        for host in variant.hosts:
+            if host not in kept:
+                dropped[host].append(variant.name)
+        variant.hosts = kept
+    notes = []
+    for host, names in dropped.items():
+        if host.runnable:
+            notes.append(f"{_left_out(names)} on {host}, where none of the other variants has run.")
+        else:
+            notes.append(f"{_left_out(names)} on {host}, which has been deleted.")
+    return notes
+
+
+def _left_out(names: list[str]) -> str:
+    verb = "was" if len(names) == 1 else "were"
+    return f"{some(names)} {verb} left out"
 
 
 @transaction.atomic
-def retry(runs: QuerySet[Run]) -> list[Run]:
+def retry(runs: QuerySet[Run]) -> Queued:
     """Each failed run gets one successor. It stays, as the record of what went wrong."""
     failed = runs.filter(status=Run.Status.FAILED, plan__isnull=False, retried=False)
-    queued = []
-    for old in failed.exclude(host__kind="imported").order_by("id"):
+    successors = []
+    obstacles: Counter[str] = Counter()
+    for old in failed.select_related("experiment", "variant", "host", "client").order_by("id"):
+        obstacle = _deleted(old.host, old.client)
+        if obstacle:
+            obstacles[obstacle] += 1
+            continue
         Experiment.locked(old.experiment.name)
         if Run.objects.filter(pk=old.pk, retried=False).update(retried=True):
-            repetition = 0 if old.profiles_only else last_repetition(old.variant, old.host) + 1
-            same = ("experiment", "variant", "host", "client", "plan", "requested", "options")
-            fields = {
-                name: getattr(old, name) for name in (*same, "seconds_planned", "profiles_only")
-            }
-            queued.append(
-                Run.objects.create(
-                    **fields, repetition=repetition, seconds_left=old.seconds_planned
-                )
-            )
+            successors.append(_queue_successor(old))
             audit(f"retried {old} of {old.experiment.name!r}")
+    notes = [f"{count(n, 'run')} could not be retried: {why}." for why, n in obstacles.items()]
+    if notes and not successors:
+        raise BadInput(" ".join(notes))
     transaction.on_commit(nudge)
-    return queued
+    return Queued(successors, notes)
+
+
+def _queue_successor(old: Run) -> Run:
+    Plan.objects.filter(runs=old).update(announced=False)  # the plan will end a second time
+    return Run.objects.create(
+        experiment=old.experiment,
+        variant=old.variant,
+        host=old.host,
+        client=old.client,
+        plan_id=old.plan_id,
+        repetition=0 if old.profiles_only else last_repetition(old.variant, old.host) + 1,
+        profiles_only=old.profiles_only,
+        requested=old.requested,
+        options=old.options,
+        seconds_planned=old.seconds_planned,
+        seconds_left=old.seconds_planned,
+    )

@@ -15,6 +15,7 @@ from runs.validation import NAME_LENGTH, as_text, choose_from, validate
 from runs.workloads.base import Workload
 from workers.conditions import all_options
 from workers.databases import all_databases
+from workers.databases.base import Database
 from workers.plans.config_file import read_config
 from workers.plans.schema import (
     FLAGS,
@@ -22,6 +23,7 @@ from workers.plans.schema import (
     MAX_VARIANTS,
     Plan,
     PlanVariant,
+    means_default,
     workload_from,
     workload_kind,
 )
@@ -54,6 +56,22 @@ class CheckedPlan:
     plan: Plan
     arms: list[Arm]
     left_out: list[str]  # of its config files
+
+    @property
+    def chosen(self) -> list[Arm]:
+        """The variants that will run."""
+        only = set(self.plan.only)
+        return [arm for arm in self.arms if not only or arm.name in only]
+
+    @property
+    def rounds(self) -> int:
+        return 1 if self.plan.profile_only else self.plan.repetitions
+
+    def size_problems(self) -> dict[str, str]:
+        runs = self.rounds * sum(len(arm.hosts) for arm in self.chosen)
+        if runs > MAX_RUNS:
+            return {"repetitions": f"this makes {runs:,} runs, and the limit is {MAX_RUNS:,}"}
+        return {}
 
     def text(self, seed: int | None) -> str:
         """TOML with the defaults written out, so that it means the same to a later version."""
@@ -93,17 +111,15 @@ def check_plan(data: Any) -> CheckedPlan:
     names = [arm.name for arm in arms]
     for name in set(plan.only) - set(names) if not problems else ():
         problems["only"] = f"there is no variant {name!r}: {choose_from(name, names)}"
-    if (cell := plan.profile_only) and not problems:
-        chosen = [arm for arm in arms if arm.name in (plan.only or names)]
-        if not plan.profiles or any(
-            (cell.test, cell.threads) not in a.workload.cells() for a in chosen
-        ):
+    checked = CheckedPlan(plan, arms, left_out)
+    if plan.profile_only and not problems:
+        cell = (plan.profile_only.test, plan.profile_only.threads)
+        if not plan.profiles or any(cell not in arm.workload.cells() for arm in checked.chosen):
             problems["profile_only"] = "needs `profiles`, and must be a cell of the workload"
-    if (runs := plan.repetitions * sum(len(arm.hosts) for arm in arms)) > MAX_RUNS:
-        problems["repetitions"] = f"this makes {runs:,} runs, and the limit is {MAX_RUNS:,}"
+    problems |= checked.size_problems()
     if problems:
         raise BadInput(fields=problems)
-    return CheckedPlan(plan, arms, left_out)
+    return checked
 
 
 def _unpack_configs(plan: Plan) -> list[str]:
@@ -111,9 +127,10 @@ def _unpack_configs(plan: Plan) -> list[str]:
     left_out = []
     for at, level in [("", plan), *((f"variants.{i}.", v) for i, v in enumerate(plan.variants))]:
         if level.config:
-            name = (level.database or plan.database or workload_kind(plan.workload).databases)[0]
+            name = (level.database or plan.database or ["default"])[0]
+            database = _database(name, workload_kind(plan.workload))
             try:
-                settings, dropped = read_config(level.config, all_databases()[name])
+                settings, dropped = read_config(level.config, database)
             except ValueError as error:
                 raise BadInput(fields={f"{at}config": str(error)}) from None
             own = {key.lower().replace("-", "_") for key in level.settings}
@@ -163,7 +180,7 @@ def _arms(plan: Plan, variant: PlanVariant, path: str, room: int) -> list[Arm]:
     for values in itertools.product(*lists.values()):
         chosen = dict(zip(lists, values, strict=True))
         try:
-            requested, workload = _settle(chosen)
+            requested, workload = _settle(chosen, kind)
         except BadInput as error:
             for key, text in error.fields.items():
                 mine = key in own_lists or key.rpartition(".")[0] in own_lists
@@ -178,11 +195,29 @@ def _arms(plan: Plan, variant: PlanVariant, path: str, room: int) -> list[Arm]:
     return arms
 
 
-def _settle(chosen: dict[str, Any]) -> tuple[dict[str, str], Workload]:
-    options = {k.removeprefix(WORKLOAD): v for k, v in chosen.items() if k.startswith(WORKLOAD)}
-    workload = workload_from(options)
-    requested, problems = {}, {}
-    database = all_databases()[chosen.get("database", workload.databases[0])]
+def _database(name: str, kind: type[Workload]) -> type[Database]:
+    return all_databases()[kind.databases[0] if means_default(name) else name]
+
+
+def _workload(chosen: dict[str, Any], kind: type[Workload]) -> Workload:
+    options = {}
+    for key, value in chosen.items():
+        if not key.startswith(WORKLOAD):
+            continue
+        name = key.removeprefix(WORKLOAD)
+        field = kind.model_fields.get(name)
+        # Free text, such as a command's name, may really be the word "default".
+        is_unset = field and field.annotation is not str and means_default(value)
+        if not is_unset:
+            options[name] = value
+    return workload_from(options)
+
+
+def _settle(chosen: dict[str, Any], kind: type[Workload]) -> tuple[dict[str, str], Workload]:
+    workload = _workload(chosen, kind)
+    requested = {}
+    problems = {}
+    database = _database(chosen.get("database", "default"), kind)
     if workload.database_needs():
         requested["database"] = database.name
         if database.name not in workload.databases:
@@ -197,7 +232,10 @@ def _settle(chosen: dict[str, Any]) -> tuple[dict[str, str], Workload]:
                 if not workload.database_needs():
                     raise ValueError(f"{workload.name} runs without a database")
                 name = database.check_setting(key.removeprefix(conditions.SETTING), value)
-                requested[conditions.SETTING + name] = value
+                if means_default(value):  # the top of the plan may have spelled it another way
+                    requested.pop(conditions.SETTING + name, None)
+                else:
+                    requested[conditions.SETTING + name] = value
             except ValueError as error:
                 problems[key] = str(error)
         elif value and key != "database" and not key.startswith(WORKLOAD):

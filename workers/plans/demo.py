@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from runs.models import Host
+from django.db import transaction
+
+from runs.models import Experiment, Host
+from workers.plans.launch import enqueue, preview
 
 
 def demo_plan(host: Host) -> dict[str, Any]:
@@ -28,3 +31,14 @@ def demo_plan(host: Host) -> dict[str, Any]:
             {"name": "sync once a second", "settings": {"innodb_flush_log_at_trx_commit": 0}},
         ],
     }
+
+
+def launch_demo(plan: dict[str, Any]) -> tuple[Experiment, bool]:
+    """The demo's experiment, and whether this call queued it. It is only ever queued once."""
+    admitted = preview(plan, recheck=True)
+    with transaction.atomic():
+        experiment = Experiment.locked(admitted.checked.plan.experiment)
+        if experiment.plans.exists():
+            return experiment, False
+        enqueue(admitted)
+    return experiment, True

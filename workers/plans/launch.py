@@ -9,16 +9,14 @@ from django.db import transaction
 from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
-from runs import conditions
 from runs.analysis import wording
-from runs.analysis.wording import some
 from runs.errors import BadInput
 from runs.models import Experiment, Host, Plan, Run, Variant, actor, audit
 from workers.conditions.kernel import Kernel
 from workers.nudging import nudge
 from workers.plans.admission import Placement, place
-from workers.plans.arms import Arm, CheckedPlan, check_plan
-from workers.plans.schema import workload_from
+from workers.plans.arms import CheckedPlan, check_plan
+from workers.plans.variants import clashes, requested_for, store_variant
 
 QUICK_SECONDS = 45  # a round that short shows its own failures soon enough
 
@@ -34,14 +32,17 @@ class Preview(NamedTuple):
 
 def preview(data: Any, recheck: bool = False) -> Preview:
     """Everything that launch() would refuse, and how long the plan would take."""
-    checked = check_plan(data)
+    return preview_checked(check_plan(data), recheck)
+
+
+def preview_checked(checked: CheckedPlan, recheck: bool) -> Preview:
+    """Sets a plan against its experiment and its hosts. With `recheck`, this may use SSH."""
     experiment = Experiment.objects.filter(name=checked.plan.experiment).first()
-    if experiment and (problems := _clashes(experiment, checked.arms)):
-        raise BadInput(fields=problems)
-    placements, repetitions = place(checked.arms, recheck), checked.plan.repetitions
-    placements = [p for p in placements if p.arm.name in (checked.plan.only or [p.arm.name])]
-    if cell := checked.plan.profile_only:
-        repetitions = 1
+    if experiment:
+        _refuse_clashes(experiment, checked)
+    placements = place(checked.chosen, recheck, every=checked.arms)
+    repetitions = checked.rounds
+    cell = checked.plan.profile_only
     for placement in placements:
         placement.options |= {"profiles": checked.plan.profiles}
         placement.options |= {"profile_only": [cell.test, cell.threads]} if cell else {}
@@ -56,12 +57,16 @@ def preview(data: Any, recheck: bool = False) -> Preview:
 
 
 def launch(data: Any) -> Plan:
-    checked, placements, count, *_ = preview(data, recheck=True)
+    return enqueue(preview(data, recheck=True))
+
+
+def enqueue(admitted: Preview) -> Plan:
+    """Stores a plan and its runs. It reaches no host, so it may be part of a transaction."""
+    checked = admitted.checked
     seed = secrets.randbelow(2**31) if checked.plan.seed is None else checked.plan.seed
     with transaction.atomic():
         experiment = Experiment.locked(checked.plan.experiment)
-        if problems := _clashes(experiment, checked.arms):  # again, now that it is ours
-            raise BadInput(fields=problems)
+        _refuse_clashes(experiment, checked)  # again, now that it is ours
         workload = checked.arms[0].workload
         experiment.workload = workload.name
         experiment.notes = experiment.notes or checked.plan.notes
@@ -70,7 +75,7 @@ def launch(data: Any) -> Plan:
         plan = experiment.plans.create(
             text=checked.text(seed), seed=seed, launched_by=actor.get()()
         )
-        runs = _shuffled_runs(plan, placements, count // len(placements))
+        runs = _shuffled_runs(plan, admitted.placements, checked.rounds)
         Run.objects.bulk_create(runs, batch_size=500)
         audit(f"launched {wording.count(len(runs), 'run')} of {experiment.name!r}")
         transaction.on_commit(nudge)
@@ -81,10 +86,7 @@ def _shuffled_runs(plan: Plan, placements: list[Placement], repetitions: int) ->
     """Each round has every variant once, in an order of its own, so that drift hits all alike."""
     entrants = []
     for placement in placements:
-        arm = placement.arm
-        variant, _ = plan.experiment.variants.get_or_create(
-            name=arm.name, defaults={"conditions": arm.requested, "workload": arm.workload_options}
-        )
+        variant = store_variant(plan.experiment, placement.arm)
         done = last_repetition(variant, placement.host)
         entrants.append((placement, variant, done))
     shuffler = random.Random(plan.seed)
@@ -97,7 +99,7 @@ def _shuffled_runs(plan: Plan, placements: list[Placement], repetitions: int) ->
             client=placement.client,
             repetition=0 if placement.profiles_only else done + 1 + round_,
             profiles_only=placement.profiles_only,
-            requested=placement.arm.requested,
+            requested=requested_for(variant, placement.arm),
             options=placement.options_for(round_),
             seconds_planned=placement.seconds(round_),
             seconds_left=placement.seconds(round_),
@@ -117,27 +119,9 @@ def last_repetition(variant: Variant, host: Host) -> int:
     return variant.runs.filter(host=host).aggregate(last=Max("repetition"))["last"] or 0
 
 
-def _clashes(experiment: Experiment, arms: list[Arm]) -> dict[str, str]:
-    if experiment.workload not in ("", arms[0].workload.name):
-        return {"experiment": f"{experiment.name!r} runs another workload, {experiment.workload}"}
-    stored = {variant.name: variant for variant in experiment.variants.all()}
-    return {
-        f"{arm.path}.name": f"{arm.name!r} is already in this experiment, with {difference}. "
-        "Give the variant or the experiment another name"
-        for arm in arms
-        if arm.name in stored and (difference := _difference(stored[arm.name], arm))
-    }
-
-
-def _difference(variant: Variant, arm: Arm) -> str:
-    if not variant.workload:
-        return "imported results"
-    if keys := conditions.differing([variant.conditions, arm.requested]):
-        return f"other conditions ({some(keys)})"
-    before = workload_from(variant.workload)
-    if keys := [key for key, value in arm.workload if getattr(before, key) != value]:
-        return f"other workload options ({some(keys)})"
-    return ""
+def _refuse_clashes(experiment: Experiment, checked: CheckedPlan) -> None:
+    if problems := clashes(experiment, checked.chosen):
+        raise BadInput(fields=problems)
 
 
 def cancel(runs: QuerySet[Run]) -> int:

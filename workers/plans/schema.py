@@ -1,22 +1,33 @@
 """The one schema of a plan. The form, TOML and the API's JSON all end up here."""
 
 import re
-import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, create_model
 
 from runs.annotating import Notes
 from runs.errors import BadInput
-from runs.validation import Key, Name, Schema, Text, Whole, as_text, choose_from, one_line, validate
+from runs.validation import (
+    Key,
+    Name,
+    Schema,
+    Text,
+    Whole,
+    as_text,
+    check_key,
+    choose_from,
+    one_line,
+    validate,
+)
 from runs.workloads import all_workloads
 from runs.workloads.base import Workload
 from workers.conditions import all_options
 from workers.conditions.base import Option
 from workers.databases import all_databases
+from workers.plans.reading import MAX_PLAN_BYTES as MAX_PLAN_BYTES
+from workers.plans.reading import read_toml as read_toml
 
-MAX_PLAN_BYTES = 1024 * 1024
 MAX_VARIANTS = 200
 MAX_RUNS = 5000
 
@@ -39,19 +50,29 @@ def _choices(check: Callable[[str], str]) -> Any:
     ]
 
 
+def means_default(value: Any) -> bool:
+    """Whether a value is the word that leaves its key unset."""
+    return isinstance(value, str) and value.lower() == "default"
+
+
 def _unless_default(check: Callable[[str], str]) -> Callable[[str], str]:
-    return lambda value: "" if value in ("", "default") else check(value)
+    return lambda value: "" if not value or means_default(value) else check(value)
 
 
 def _flattened(table: Any) -> Any:
     """TOML reads an unquoted `vm.swappiness` as a table within a table."""
-    while isinstance(table, dict) and any(isinstance(value, dict) for value in table.values()):
-        table = {
-            f"{key}.{inner}".rstrip("."): leaf
-            for key, value in table.items()
-            for inner, leaf in (value if isinstance(value, dict) else {"": value}).items()
-        }
-    return table
+    return dict(_entries(table, "")) if isinstance(table, dict) else table
+
+
+def _entries(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    """Each value within nested tables, under its dotted name."""
+    for key, value in table.items():
+        name = f"{prefix}{key}"
+        if isinstance(value, dict):
+            check_key(name)  # now, since a name of any length would be copied for every entry
+            yield from _entries(value, f"{name}.")
+        else:
+            yield name, value
 
 
 def _field_for(option: Option) -> tuple[Any, Any]:
@@ -71,7 +92,7 @@ def _field_for(option: Option) -> tuple[Any, Any]:
 
 
 def _known_database(name: str) -> str:
-    if name.lower() not in all_databases():
+    if name.lower() not in all_databases() and not means_default(name):
         raise ValueError(f"there is no database {name!r}: {choose_from(name, all_databases())}")
     return name.lower()
 
@@ -131,15 +152,6 @@ class Plan(_Settable):
     profiles: list[ProfileKind] = Field([], description="Taken in each variant's first run")
     profile_only: OneCell | None = Field(None, description="Measures nothing, and profiles this")
     only: list[Name] = Field([], max_length=MAX_VARIANTS, description="Runs just these variants")
-
-
-def read_toml(text: str) -> dict[str, Any]:
-    if len(text) > MAX_PLAN_BYTES:
-        raise BadInput("the plan is over the limit of 1 MiB")
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"the plan is not valid TOML: {error}") from None
 
 
 def workload_kind(options: dict[str, Any]) -> type[Workload]:

@@ -8,7 +8,7 @@ from runs.analysis.wording import count, duration
 from runs.errors import BadInput
 from runs.importing.reading import read_text
 from runs.models import Run
-from workers.plans.launch import launch, preview
+from workers.plans.launch import enqueue, preview
 from workers.plans.schema import MAX_PLAN_BYTES, read_toml
 from workers.runner.queue import any_worker
 
@@ -34,9 +34,9 @@ class Command(base.Command):
         size = f"{count(seen.runs, 'run')}, about {duration(seen.seconds)}"
         size += f", with {count(seen.reboots, 'reboot')}" if seen.reboots else ""
         if dry_run:
-            names = "".join(f"\n  {arm.name}" for arm in seen.checked.arms)
+            names = "".join(f"\n  {arm.name}" for arm in seen.checked.chosen)
             return self.stdout.write(f"{size}, of these variants:{names}")
-        launched = launch(data)
+        launched = enqueue(seen)
         experiment = launched.experiment
         self.stdout.write(f"Queued {experiment.name!r} (id {experiment.pk}): {size}.")
         self.stdout.flush()

@@ -4,7 +4,6 @@ from typing import Any
 from benchsite.management import base
 from runs import profiles
 from runs.analysis.stacks import KINDS
-from runs.analysis.wording import count
 from runs.errors import BadInput
 from runs.importing.reading import read_text
 from runs.models import Experiment, Measurement, Profile
@@ -30,8 +29,7 @@ class Command(base.Command):
         cell = {key: options[key] for key in ("test", "threads")}
         if not options["upload"] and not options["print"]:
             asked = cell | {"variants": variant} | ({"profiles": kind} if kind else {})
-            runs = again.profile(experiment, asked)
-            return self.stdout.write(f"Queued {count(len(runs), 'run')}.")
+            return self.stdout.write(again.profile(experiment, asked).summary)
         own = cell | {"run__experiment": experiment, "run__variant__name": "".join(variant[:1])}
         one = (kind or ["cpu"])[0]
         if options["print"] and (found := Profile.objects.filter(kind=one, **own).last()):

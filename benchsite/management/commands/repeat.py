@@ -2,7 +2,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from benchsite.management import base
-from runs.analysis.wording import count
 from runs.models import Experiment
 from workers.plans.again import repeat
 
@@ -17,5 +16,4 @@ class Command(base.Command):
 
     def handle(self, *_: Any, name: str, repetitions: str, variant: list[str], **__: Any) -> None:
         asked = {"repetitions": repetitions, "variants": variant}
-        runs = repeat(Experiment.named(name), asked)
-        self.stdout.write(f"Queued {count(len(runs), 'run')}.")
+        self.stdout.write(repeat(Experiment.named(name), asked).summary)

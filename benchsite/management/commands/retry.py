@@ -2,7 +2,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from benchsite.management import base
-from runs.analysis.wording import count
 from runs.models import Experiment
 from workers.plans.again import retry
 
@@ -14,4 +13,4 @@ class Command(base.Command):
         parser.add_argument("name")
 
     def handle(self, *_: Any, name: str, **__: Any) -> None:
-        self.stdout.write(f"Queued {count(len(retry(Experiment.named(name).runs.all())), 'run')}.")
+        self.stdout.write(retry(Experiment.named(name).runs.all()).summary)
