@@ -9,6 +9,11 @@ from django.db import models
 from django.utils import timezone
 
 from benchsite.access import OPERATORS
+from runs.models import audit
+
+
+def _new_secret() -> str:
+    return secrets.token_hex(20)
 
 
 def _digest(secret: str) -> str:
@@ -28,13 +33,40 @@ class Secret(models.Model):
 
     @classmethod
     def issue(cls, user: User) -> str:
-        secret = secrets.token_hex(20)
+        secret = _new_secret()
         cls._default_manager.create(user=user, digest=_digest(secret))
         return secret
 
 
 class Token(Secret):
     """For the API."""
+
+    NAME_LENGTH = 100
+    PREFIX_LENGTH = 6  # of 40 characters: enough to tell tokens apart, and no help in guessing
+
+    name = models.CharField(max_length=NAME_LENGTH, blank=True, default="")
+    prefix = models.CharField(max_length=PREFIX_LENGTH, blank=True, default="", editable=False)
+
+    def __str__(self) -> str:
+        return f"token {self.label} of {self.user}"
+
+    @property
+    def label(self) -> str:
+        """What tells this token from the user's others. Those of release 0.1.0 have no prefix."""
+        mark = f"{self.prefix}…" if self.prefix else f"number {self.pk}"
+        return f"{self.name} ({mark})" if self.name else mark
+
+    @classmethod
+    def issue(cls, user: User, name: str = "") -> str:
+        secret = _new_secret()
+        prefix = secret[: cls.PREFIX_LENGTH]
+        token = cls.objects.create(user=user, digest=_digest(secret), name=name, prefix=prefix)
+        audit(f"made the {token}")
+        return secret
+
+    def revoke(self) -> None:
+        audit(f"revoked the {self}")
+        self.delete()
 
     @classmethod
     def owner(cls, secret: str) -> User | None:
@@ -51,6 +83,13 @@ class Token(Secret):
 
 class SignInLink(Secret):
     LASTS = timedelta(days=1)
+
+    @classmethod
+    def replace(cls, user: User) -> str:
+        """The secret of a new link. Earlier ones end, since they linger in scrollback and logs."""
+        cls.objects.filter(user=user).delete()
+        audit(f"made a sign-in link for {user}")
+        return cls.issue(user)
 
     @classmethod
     def redeem(cls, secret: str) -> User | None:

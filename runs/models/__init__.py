@@ -3,11 +3,13 @@ from runs.models.conditions import Kernel, MountOptions
 from runs.models.experiments import Experiment, Import, Plan, Variant
 from runs.models.hosts import Host, Registered, Site
 from runs.models.measurements import Measurement, Metric, Output
+from runs.models.notices import Delivery
 from runs.models.profiles import Profile
 from runs.models.runs import Change, LogLine, Reservation, Run, Worker
 
 __all__ = [
     "Change",
+    "Delivery",
     "Event",
     "Experiment",
     "Host",
