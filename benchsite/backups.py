@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,6 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import IO, Any
 
-import orjson
 from django.apps import apps
 from django.core.exceptions import ValidationError
 from django.core.management.color import no_style
@@ -17,6 +17,7 @@ from django.db import IntegrityError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils.crypto import salted_hmac
 
+from runs import jsontext
 from runs.errors import BadInput
 
 APPS = ("auth", "benchsite", "runs")
@@ -36,6 +37,10 @@ def _key_mark() -> str:
     return salted_hmac("backup", "", algorithm="sha256").hexdigest()[:16]
 
 
+def _as_base64(blob: bytes) -> str:
+    return base64.b64encode(blob).decode()
+
+
 def write(path: Path) -> int:
     """From one snapshot, which holds up nobody. Returns the number of rows."""
     leaves = MigrationExecutor(connection).loader.graph.leaf_nodes()
@@ -46,13 +51,11 @@ def write(path: Path) -> int:
     try:
         draft.touch(0o600)
         with gzip.open(draft, "wb", compresslevel=3) as file:
-            file.write(orjson.dumps(head) + b"\n")
+            file.write(jsontext.dumps(head) + b"\n")
             for model in _models(apps):
                 for row in model._default_manager.order_by("pk").values().iterator(200):
                     line = [model._meta.label_lower, row]
-                    file.write(
-                        orjson.dumps(line, lambda blob: base64.b64encode(blob).decode()) + b"\n"
-                    )
+                    file.write(jsontext.dumps(line, _as_base64) + b"\n")
                     count += 1
         draft.replace(path)
     except OSError as error:
@@ -67,7 +70,7 @@ def read(path: Path) -> bool:
     """Into an empty site. Returns whether it has the secret key of the site that was backed up."""
     try:
         with gzip.open(path) as file:
-            head = orjson.loads(file.readline(10_000))
+            head = json.loads(file.readline(10_000))
             if head["format"] != FORMAT:
                 raise ValueError("its format is unknown")
             _load(file, [tuple(node) for node in head["migrations"]])
@@ -91,7 +94,8 @@ def _load(file: IO[bytes] | gzip.GzipFile, migrations: list[Any]) -> None:
     }
     with transaction.atomic():
         tables["runs.site"]._default_manager.all().delete()
-        for label, lines in groupby(map(orjson.loads, file), key=lambda line: line[0]):
+        # Not orjson, which would round a whole number of over 64 bits.
+        for label, lines in groupby(map(json.loads, file), key=lambda line: line[0]):
             rows = _rows(tables[label], (row for _, row in lines))
             while batch := list(islice(rows, 500)):
                 tables[label]._default_manager.bulk_create(batch)

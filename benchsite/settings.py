@@ -106,6 +106,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
 LEASE_SECONDS = float(os.environ.get("BENCHSITE_LEASE_SECONDS", 30))
 ANSWER_SECONDS = float(os.environ.get("BENCHSITE_ANSWER_SECONDS", 60))
+CLIENT_SECONDS = int(os.environ.get("BENCHSITE_CLIENT_SECONDS", 60))
 BOOT_SECONDS = float(os.environ.get("BENCHSITE_BOOT_SECONDS", 900))
 RECONNECT_SECONDS = float(os.environ.get("BENCHSITE_RECONNECT_SECONDS", 900))
 
@@ -122,6 +123,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
+    "benchsite.addresses.KeepWrites",  # before all that redirect
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -16,6 +16,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from benchsite.access import role_for, role_of
 from benchsite.models import Token
+from runs import jsontext
 from runs.errors import BadInput, Conflict
 from runs.validation import choose_from
 
@@ -31,7 +32,10 @@ class JsonParser(parsers.BaseParser):
 
     def parse(self, stream: IO[bytes], *_: Any, **__: Any) -> Any:
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        body = stream.read(limit + 1)
+        try:
+            body = stream.read(limit + 1)
+        except OSError:
+            raise BadInput("the body did not arrive whole") from None
         if len(body) > limit:
             raise TooLarge(f"The body is over the limit of {limit // 2**20} MiB.")
         try:
@@ -48,7 +52,7 @@ class JsonRenderer(renderers.BaseRenderer):
     charset = None
 
     def render(self, data: Any, *_: Any, **__: Any) -> bytes:
-        return b"" if data is None else orjson.dumps(data, default=str)
+        return b"" if data is None else jsontext.dumps(data, default=str)
 
 
 class AlwaysJson(negotiation.DefaultContentNegotiation):

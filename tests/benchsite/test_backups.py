@@ -1,12 +1,15 @@
+import gzip
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.helpers import plan
-from tests.servers import FIXTURES, ROOT, Postgres, until
+from runs.models import Host
+from tests.helpers import manage, plan, run_plan
+from tests.servers import FIXTURES, ROOT, Postgres, program, until
 
 
 def manage_in(site, home, *arguments, database=""):
@@ -39,6 +42,44 @@ def test_a_running_site_moves_to_postgresql(site, tools, tmp_path):
         assert "not empty" in there("restore", tmp_path / "after").stderr
         added = there("import_results", FIXTURES / "pgbench.txt", "--experiment", "new")
         assert "(id 9)" in added.stdout
+
+
+def rows_of(backup):
+    """Without the head. PostgreSQL spells a large float in full, so those are read as floats."""
+
+    def number(digits):
+        return float(digits) if len(digits) > 15 else int(digits)
+
+    lines = gzip.decompress(backup.read_bytes()).splitlines()[1:]
+    return [json.loads(line, parse_int=number) for line in lines]
+
+
+@pytest.mark.slow
+@pytest.mark.on_both
+def test_real_runs_of_each_database_are_backed_up_and_restored_on_both(ssh_box, tmp_path):
+    program("initdb", "postgresql")
+    mysql = program("mysql_config_editor", "MySQL, and name its folder in TEST_TOOLS")
+    variants = [
+        {"name": "maria", "database": "mariadb"},
+        {"name": "mysql", "database": "mysql", "build": str(Path(mysql).parents[1])},
+        {"name": "postgres", "database": "postgresql"},
+    ]
+    assert [run.status for run in run_plan(plan(variants=variants))] == ["succeeded"] * 3
+    Host.objects.update(facts=ssh_box.facts | {"limit": 2**64 + 1})
+    manage("backup", tmp_path / "backup")
+
+    with Postgres() as postgres:
+        for name, url in (("sqlite", ""), ("postgresql", postgres.url)):
+            home = tmp_path / name
+            for command in (["restore", tmp_path / "backup"], ["backup", home / "again"]):
+                done = manage_in(None, home, *command, database=url)
+                assert done.returncode == 0, done.stderr
+            assert rows_of(home / "again") == rows_of(tmp_path / "backup")
+            assert b":18446744073709551617" in gzip.decompress((home / "again").read_bytes())
+            exported = manage_in(None, home, "export_results", "trial", database=url)
+            assert sorted(exported.stdout.split()) == sorted(
+                manage("export_results", "trial").split()
+            )
 
 
 def test_a_site_of_the_first_release_opens_whole(tmp_path):

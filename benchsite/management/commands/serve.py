@@ -1,11 +1,13 @@
 import os
 import socket
+import struct
 from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 
+from benchsite.buffering import CLIENTS
 from benchsite.management import base, processes
 from benchsite.management.commands.sign_in_link import FIRST_USER, link_for
 from benchsite.management.following import left_running
@@ -13,6 +15,13 @@ from runs.errors import BadInput
 from runs.models import Host, Site
 from runs.studies import load_studies
 from workers.hosts import registry
+
+
+def _give_up_on_silent_clients(listener: socket.socket) -> None:
+    """gunicorn's threads would wait for ever. Each connection inherits these limits."""
+    timeval = struct.pack("ll", settings.CLIENT_SECONDS, 0)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeval)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, timeval)
 
 
 class Command(base.Command):
@@ -34,7 +43,9 @@ class Command(base.Command):
         except (OSError, OverflowError) as error:
             reason = str(getattr(error, "strerror", error)).partition(" (")[0]
             raise BadInput(f"cannot listen on port {port}: {reason}. Try another --port") from None
-        web = ["gunicorn", "benchsite.wsgi", f"--bind=fd://{listener.fileno()}", "--threads=16"]
+        _give_up_on_silent_clients(listener)
+        web = ["gunicorn", "benchsite.wsgi:buffered", f"--bind=fd://{listener.fileno()}"]
+        web += [f"--threads={CLIENTS}"]
         web += ["--log-level=warning", "--graceful-timeout=2", "--no-control-socket"]
         address = settings.SITE_URL or f"http://127.0.0.1:{listener.getsockname()[1]}"
         os.environ["BENCHSITE_SERVED_AT"] = address  # for the links in the worker's notices
