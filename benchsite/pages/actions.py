@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from benchsite.access import Role, needs
 from runs.analysis.wording import count
-from runs.models import Experiment, Run
+from runs.models import Experiment
 from workers.plans import again, launch
 
 
@@ -26,16 +26,14 @@ def repeat(request: HttpRequest, pk: int) -> HttpResponse:
         "repetitions": request.POST.get("repetitions"),
         "variants": request.POST.getlist("variant"),
     }
-    runs = again.repeat(get_object_or_404(Experiment, pk=pk), data)
-    messages.success(request, f"Queued {count(len(runs), 'run')}.")
+    _tell(request, again.repeat(get_object_or_404(Experiment, pk=pk), data))
     return redirect("experiment", pk)
 
 
 @needs(Role.OPERATOR)
 @require_POST
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
-    queued = again.retry(Run.objects.filter(experiment=pk))
-    messages.success(request, f"Queued {count(len(queued), 'run')} again.")
+    _tell(request, again.retry(get_object_or_404(Experiment, pk=pk).runs.all()))
     return redirect("experiment", pk)
 
 
@@ -52,9 +50,17 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 @needs(Role.OPERATOR)
 @require_POST
 def profile(request: HttpRequest, pk: int) -> HttpResponse:
-    data = {"test": request.POST.get("test"), "threads": request.POST.get("threads") or None}
-    chosen = data | {"profiles": request.POST.getlist("profiles")}
-    runs = again.profile(get_object_or_404(Experiment, pk=pk), chosen)
-    queued = count(len(runs), "run")
-    messages.success(request, f"Queued {queued}. The profiles will be on that cell's page.")
+    data = {
+        "test": request.POST.get("test"),
+        "threads": request.POST.get("threads") or None,
+        "profiles": request.POST.getlist("profiles"),
+    }
+    queued = again.profile(get_object_or_404(Experiment, pk=pk), data)
+    _tell(request, queued, then="The profiles will be on that cell's page.")
     return redirect("experiment", pk)
+
+
+def _tell(request: HttpRequest, queued: again.Queued, then: str = "") -> None:
+    """Says what was queued. If something was left out, that is a warning."""
+    level = messages.WARNING if queued.notes else messages.SUCCESS
+    messages.add_message(request, level, f"{queued.summary} {then}".strip())

@@ -7,6 +7,9 @@ from typing import Any, Literal
 
 from django.http import QueryDict
 
+from benchsite.pages import pairs
+from runs.validation import as_text
+
 Kind = Literal["text", "number", "numbers", "notes", "pairs", "select", "boxes", "flag"]
 
 
@@ -22,6 +25,7 @@ class Field:
     lists: Sequence[str] = ()  # of pairs, the keys whose one value is a list, written a, b
     value: Any = None
     error: str = ""
+    typed: str | None = None  # the value in the user's own spelling, comments and all
 
     def read(self, post: QueryDict) -> Any:
         """None where nothing was given. What cannot be converted is left for the schema."""
@@ -37,33 +41,53 @@ class Field:
             return numbers if self.crosses and len(numbers) > 1 else _number(text)
         if self.kind == "numbers":
             return [_number(word) for word in re.split(r"[\s,]+", text) if word]
-        lines = [line.strip() for line in text.splitlines() if line.strip()]
         if self.kind == "pairs":
-            pairs = (line.partition("=") for line in lines if not line.startswith(("#", "[")))
-            return {k.strip(): self._crossed(v, k.strip()) if eq else "on" for k, eq, v in pairs}
-        return self._crossed(text) if self.kind == "text" and self.crosses else text
+            written = pairs.read_pairs(text, self._comment)
+            return {name: self._entry(name, rest) for name, rest in written.items()}
+        if self.kind == "text" and self.crosses:
+            return _one_or_all(pairs.read_values(text))
+        return text
 
-    def _crossed(self, text: str, key: str = "") -> Any:
-        values = [_unquoted(part.strip()) for part in text.split("|")]
-        if key in self.lists:
-            return [_number(word.strip()) for word in text.split(",") if word.strip()]
-        return values[0] if len(values) == 1 else values if self.crosses else text.strip()
+    @property
+    def _comment(self) -> re.Pattern[str] | None:
+        """What starts a comment after a value. Labels are free text, and have none."""
+        if not self.crosses:
+            return None
+        return pairs.ANY_HASH if self.path.endswith("settings") else pairs.HASH_AFTER_SPACE
+
+    def _entry(self, name: str, text: str) -> Any:
+        if name in self.lists:
+            words = pairs.without_comment(text, self._comment).split(",")
+            return [_number(word.strip()) for word in words if word.strip()]
+        values = pairs.read_values(text, self._comment)
+        if len(values) > 1 and not self.crosses:
+            return text.strip()
+        return _one_or_all(values)
+
+    def keep_typed(self, post: QueryDict) -> None:
+        """Shows the value just as it was typed, unless it has been changed since."""
+        if self.kind != "boxes" and self.read(post) == self.value:
+            self.typed = post.get(self.path, "")
 
     @property
     def text(self) -> str:
         """The inverse of read()."""
-        if isinstance(self.value, dict):
-            return "\n".join(
-                f"{key} = {self._pair(key, value)}" for key, value in self.value.items()
-            )
-        if self.value is None:
+        if self.typed is not None:
+            return self.typed
+        if self.value in (None, ""):
             return ""
-        return _written(self.value, ", " if self.kind == "numbers" else " | ")
+        if isinstance(self.value, dict):
+            lines = (f"{name} = {self._pair(name, value)}" for name, value in self.value.items())
+            return "\n".join(lines)
+        if self.kind == "text" and self.crosses:
+            return " | ".join(pairs.quoted(word or "default") for word in _words(self.value))
+        between = ", " if self.kind == "numbers" else " | "
+        return between.join(_words(self.value))
 
-    def _pair(self, key: str, value: Any) -> str:
-        if key in self.lists and isinstance(value, list):
-            return _written(value, ", ") + "," * (len(value) == 1)
-        return _written(value)
+    def _pair(self, name: str, value: Any) -> str:
+        if name in self.lists:
+            return ", ".join(_words(value))
+        return " | ".join(pairs.quoted(word) for word in _words(value))
 
 
 def _number(text: str) -> int | str:
@@ -71,16 +95,14 @@ def _number(text: str) -> int | str:
     return int(re.sub(r"\D", "", text)) if grouped else text
 
 
-def _unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+def _one_or_all(values: list[str]) -> str | list[str]:
+    return values[0] if len(values) == 1 else values
 
 
-def _written(value: Any, between: str = " | ") -> str:
-    if isinstance(value, bool):
-        return "on" if value else "off"
-    if isinstance(value, list):
-        return between.join(_written(each) or "default" for each in value)
-    return str(value)
+def _words(value: Any) -> list[str]:
+    """A value, or each value of a list, as text."""
+    values = value if isinstance(value, list) else [value]
+    return [str(as_text(one)) for one in values]
 
 
 def from_schema(path: str, schema: dict[str, Any]) -> Field:

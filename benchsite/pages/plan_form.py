@@ -16,11 +16,16 @@ from workers.conditions import all_options
 from workers.plans.schema import FLAGS, MAX_VARIANTS
 
 FIRST_WORKLOAD = "sysbench-oltp"
+LONGEST_PATH = 100  # more than that of any field
 
 
 def preset_options(kind: type[Workload], preset: Preset | None) -> dict[str, Any]:
     options = kind(**preset.options) if preset else kind()
     return {"name": kind.name, **options.model_dump(exclude_none=True)}
+
+
+def first_preset() -> Preset:
+    return all_workloads()[FIRST_WORKLOAD].presets[0]
 
 
 def blank_plan() -> dict[str, Any]:
@@ -29,8 +34,8 @@ def blank_plan() -> dict[str, Any]:
     return {
         "experiment": "",
         "hosts": hosts if len(hosts) == 1 else [],
-        "repetitions": kind.presets[0].repetitions,
-        "workload": preset_options(kind, kind.presets[0]),
+        "repetitions": first_preset().repetitions,
+        "workload": preset_options(kind, first_preset()),
         "variants": [{"name": "baseline"}, {"name": ""}],
     }
 
@@ -105,6 +110,18 @@ class PlanForm:
         own = (field for variant in self.variants for field in variant)
         return [*self.head, self.workload, *self.options, *self.shared, *own]
 
+    def for_every_variant(self) -> list[str]:
+        """A line for each thing that is set for all the variants."""
+        lines = []
+        for field in self.shared:
+            if not field.value or field.kind == "notes":
+                continue
+            if field.kind == "pairs":
+                lines += field.text.splitlines()
+            else:
+                lines.append(f"{field.path} = {field.text}")
+        return lines
+
     @classmethod
     def read(cls, post: QueryDict) -> dict[str, Any]:
         count = sum(f"variants.{i}.name" in post for i in range(MAX_VARIANTS + 1))
@@ -164,7 +181,8 @@ def _at(data: Any, path: str) -> Any:
 
 
 def _leaves(data: Any, at: str, stop_at: set[str]) -> Iterator[tuple[str, Any]]:
-    if at in stop_at or not isinstance(data, dict | list):
+    is_too_long = len(at) > LONGEST_PATH  # it would be copied for everything under it
+    if at in stop_at or is_too_long or not isinstance(data, dict | list):
         yield at, data
     else:
         for key, value in data.items() if isinstance(data, dict) else enumerate(data):

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from runs.analysis.wording import count, some
 from runs.errors import BadInput
@@ -27,6 +27,13 @@ class Repeat(Schema):
 class ProfileRequest(OneCell):
     profiles: list[ProfileKind] = Field(["cpu", "counters", "waits"], min_length=1)
     variants: list[str] = Field([], description="Default: all that were launched")
+
+    @field_validator("profiles", mode="before")
+    @classmethod
+    def _some_kind(cls, kinds: Any) -> Any:
+        if kinds == []:
+            raise ValueError("choose at least one kind")
+        return kinds
 
 
 class Queued(list[Run]):
