@@ -6,7 +6,7 @@ It holds a lock on `pid` while it runs, so that its end can be waited for withou
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,13 @@ from workers.shell.base import TIMEOUT, Shell, quote
 
 MAX_OUTPUT = 32 * 1024 * 1024
 LOOK_SECONDS = 10
+GIST_LENGTH = 3000
+
+_ERROR = re.compile(r"FATAL|ERROR|PANIC|: error|^fio: ")
+# PostgreSQL's levels, which it follows with two spaces.
+_STOP = re.compile(r"\b(FATAL|PANIC):  ")
+_ADDITION = re.compile(r"\b(DETAIL|HINT|CONTEXT):  ")
+_LOGGED = re.compile(r"\b(LOG|WARNING|DETAIL|HINT|CONTEXT):  ")
 
 # Sets $state and $began from /proc/$1/stat. A zombie has ended, whether or not it was reaped.
 _PROCESS = """
@@ -158,7 +165,33 @@ def stop_all(shell: Shell, jobs_folder: str) -> None:
 
 
 def gist(output: str) -> str:
-    """The lines of a tool's output that name an error, or else its last ones."""
+    """The lines of a tool's output that name an error and explain it, or else its last ones."""
     lines = list(dict.fromkeys(line for line in output.splitlines() if line.strip()))
-    errors = [line for line in lines if re.search(r"FATAL|ERROR|PANIC|: error|^fio: ", line)]
-    return "\n".join(errors[:8] or lines[-8:])[-3000:]
+    errors = [number for number, line in enumerate(lines) if _ERROR.search(line)]
+    if not errors:
+        return "\n".join(lines[-8:])[-GIST_LENGTH:]
+    kept = set(errors[:8])
+    length = sum(len(lines[number]) + 1 for number in kept)
+    for error in errors[:8]:
+        for number in _explaining(lines, error):
+            if number in kept:
+                continue
+            if length + len(lines[number]) >= GIST_LENGTH:
+                break
+            kept.add(number)
+            length += len(lines[number]) + 1
+    return "\n".join(lines[number] for number in sorted(kept))[-GIST_LENGTH:]
+
+
+def _explaining(lines: list[str], error: int) -> Iterator[int]:
+    """The numbers of the lines that PostgreSQL writes around an error, nearest first."""
+    after = error + 1
+    while after < len(lines) and _ADDITION.search(lines[after]):
+        yield after
+        after += 1
+    # It logs each wrong setting, and then stops with an error that names none of them.
+    if _STOP.search(lines[error]):
+        before = error - 1
+        while before >= 0 and _LOGGED.search(lines[before]):
+            yield before
+            before -= 1
