@@ -65,7 +65,10 @@ class OneHost(APIView):
     @documented("change_host", shapes.Host, takes=registry.NewHost)
     @needs(Role.ADMINISTRATOR)
     def put(self, request: Request, id: int) -> Response:
-        """Changes how it is reached, or accepts its new key. The name must be its own."""
+        """Changes how it is reached, or accepts its new key. The name must be its own.
+
+        A field that is left out stays as it is, and an empty one is cleared.
+        """
         new = validate(registry.NewHost, request.data)
         get_object_or_404(Host, pk=id, name=new.name)
         return Response(as_json(registry.add(new, replace=True)))

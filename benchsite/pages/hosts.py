@@ -3,20 +3,21 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import Count, Min, Q
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from benchsite.access import Role, needs
-from benchsite.pages.fields import Field, place_errors
+from benchsite.pages.host_forms import AllowForm, HostForm, SshHostForm
 from runs import conditions
 from runs.errors import BadInput
-from runs.models import Host, Reservation, Run, audit
+from runs.models import Host, Reservation, Run
 from workers.hosts import identity, keys, registry
 from workers.runner.queue import any_worker
 from workers.runner.restore import release, restore_again
 
 PASSING = ("cmdline", "boot_id", "load_average", "busy_cpus", "mount_defaults")
+FORM_FIELDS = ("name", *SshHostForm.REACH, "work_dir", "tool_path", "listen_address")
 
 
 @needs(Role.READER)
@@ -25,6 +26,7 @@ def hosts(request: HttpRequest) -> HttpResponse:
     rows = rows.order_by("name")
     context = {
         "runnable": [host for host in rows if host.runnable],
+        "has_local": any(host.kind == Host.Kind.LOCAL for host in rows),
         "no_worker": not any_worker(),
         "imported": [host for host in rows if not host.runnable and host.run_count],
     }
@@ -34,12 +36,20 @@ def hosts(request: HttpRequest) -> HttpResponse:
 @needs(Role.READER)
 def host(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Host, pk=pk)
+    form = AllowForm(initial={"allowed": shown.allowed, "scratch_device": shown.scratch_device})
+    return _host_page(request, shown, form)
+
+
+def _host_page(request: HttpRequest, shown: Host, form: AllowForm) -> HttpResponse:
     observed = shown.facts.get("observed", {})
     keys_found = conditions.in_order(set(observed))
     runs = shown.runs.select_related("experiment", "variant", "kernel").defer("observed", "steps")
     waiting = Run.objects.filter(Q(host=shown) | Q(client=shown), status=Run.Status.QUEUED)
     context = {
         "host": shown,
+        "form": form,
+        "can_be_changed": observed and shown.kind == Host.Kind.SSH and not shown.facts.get("ours"),
+        "was_local": shown.name == registry.THIS_MACHINE and not shown.runnable,
         "fingerprint": keys.fingerprint(shown.host_key) if shown.host_key else "",
         "observed": [(k, observed[k]) for k in keys_found if "." not in k and k not in PASSING],
         "details": [(k, observed[k]) for k in keys_found if "." in k],
@@ -52,81 +62,76 @@ def host(request: HttpRequest, pk: int) -> HttpResponse:
         .order_by("first"),
         "runs": runs.exclude(status=Run.Status.QUEUED).order_by("-id")[:30],
     }
-    return render(request, "host.html", context)
-
-
-def _fields(over_ssh: bool) -> list[Field]:
-    jumps = Host.objects.filter(kind=Host.Kind.SSH)
-    reach = [
-        Field("address", "Address", example="nuc1.example.org"),
-        Field("port", "Port", "number"),
-        Field("user", "SSH user", help="It need not be root"),
-        Field(
-            "jump",
-            "Jump host",
-            "select",
-            "",
-            "none",
-            choices=list(jumps.values_list("name", flat=True)),
-        ),
-        Field("use_agent", "Use an SSH agent", "flag", "That of the site and its workers"),
-    ]
-    folders = [
-        Field(name, str(field.verbose_name).capitalize(), help=str(field.help_text))
-        for name in ("work_dir", "tool_path", "listen_address")
-        for field in Host._meta.fields
-        if field.name == name
-    ]
-    return [Field("name", "Name", example="nuc1"), *(reach if over_ssh else []), *folders]
+    return render(request, "host.html", context, status=400 if form.errors else 200)
 
 
 @needs(Role.ADMINISTRATOR)
 def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    """Adds a host or changes one. A key that is not the pinned one must be confirmed."""
+    """Adds a host or changes one. With ?kind=local, the host to add is this machine."""
     stored = get_object_or_404(Host, pk=pk) if pk else None
-    over_ssh = not stored or stored.kind != Host.Kind.LOCAL
-    pinned = keys.fingerprint(stored.host_key) if stored and stored.host_key else ""
-    fields = _fields(over_ssh)
-    context: dict[str, Any] = {"stored": stored, "fields": fields, "pinned": pinned}
-    context["keyed"] = "keyed" in request.POST
-    if over_ssh:
-        context["public_key"] = keys.site_public_key()
-    for field in fields:
-        posted = request.method == "POST"
-        field.value = field.read(request.POST) if posted else getattr(stored or Host(), field.path)
-    if request.method != "POST":
-        return render(request, "host_form.html", context)
+    kind = stored.kind if stored else request.GET.get("kind")
+    if kind == Host.Kind.LOCAL:
+        return _edit_local(request, stored)
+    return _edit_over_ssh(request, stored)
 
-    try:
-        values: dict[str, Any] = {
-            field.path: "" if field.value is None else field.value for field in fields
-        }
-        if over_ssh and (empty := [name for name in ("address", "user") if not values[name]]):
-            raise BadInput(fields=dict.fromkeys(empty, "is required"))
-        values["listen_address"] = values["listen_address"] or None
-        if over_ssh:
-            values["jump"] = Host.named(str(values["jump"])) if values["jump"] else None
-            values["use_agent"] = bool(values["use_agent"])
-            # Between the two steps the key waits in the session, sealed, and never in the page.
-            if key := request.POST.get("key", "").replace("\r\n", "\n").strip():
-                request.session["key"] = keys.seal(key, request.POST.get("passphrase", ""))
-            if context["keyed"] or key:
-                context["keyed"], values["private_key"] = True, request.session.get("key", "")
-        draft = registry.draft(values.pop("name"), copy(stored), **values)
-        if not over_ssh:
-            draft.save()
-            audit(f"changed the host {draft}")
-            return redirect(registry.check(draft))
-        context["shown"] = shown = registry.shown_fingerprint(draft)
-        if shown not in (pinned, request.POST.get("fingerprint")):
-            return render(request, "host_form.html", context)
-        registry.register(draft, shown)
-        request.session.pop("key", None)
-    except BadInput as error:
-        context["others"] = place_errors(fields, error.fields or {"": str(error)})
-        return render(request, "host_form.html", context, status=400)
-    messages.success(request, f"{draft.name} is saved and checked.")
-    return redirect(draft)
+
+def _edit_local(request: HttpRequest, stored: Host | None) -> HttpResponse:
+    initial = _initial(stored or Host(name=registry.THIS_MACHINE))
+    form = HostForm(_posted(request), initial=initial)
+    if form.is_valid():
+        try:
+            return redirect(registry.register_local(host=copy(stored), **form.settings()))
+        except BadInput as error:
+            form.refuse(error)
+    title = f"Edit {stored}" if stored else "Add this machine"
+    return _form_page(request, form, title=title, stores=True)
+
+
+def _edit_over_ssh(request: HttpRequest, stored: Host | None) -> HttpResponse:
+    """A key that is not the pinned one is shown first, and must be confirmed."""
+    pinned = keys.fingerprint(stored.host_key) if stored and stored.host_key else ""
+    form = SshHostForm(
+        _posted(request), initial=_initial(stored or Host()), session=request.session
+    )
+    to_confirm = ""
+    if form.is_valid():
+        try:
+            draft = registry.draft(host=copy(stored), **form.settings())
+            shown = registry.shown_fingerprint(draft)
+            if shown != pinned:
+                to_confirm = shown
+            if shown in (pinned, form.cleaned_data["fingerprint"]):
+                registry.register(draft, shown)
+                form.forget_key()
+                messages.success(request, f"{draft.name} is saved and checked.")
+                return redirect(draft)
+        except BadInput as error:
+            form.refuse(error)
+    return _form_page(
+        request,
+        form,
+        title=f"Edit {stored}" if stored else "Add a host",
+        stores=bool(pinned or to_confirm),
+        stored=stored,
+        pinned=pinned,
+        to_confirm=to_confirm,
+        keyed=form.waiting_key,
+        public_key=keys.site_public_key(),
+    )
+
+
+def _posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+def _initial(host: Host) -> dict[str, Any]:
+    return {name: getattr(host, name) for name in FORM_FIELDS}
+
+
+def _form_page(request: HttpRequest, form: HostForm, **context: Any) -> HttpResponse:
+    context["form"] = form
+    context["fields"] = [form[name] for name in FORM_FIELDS if name in form.fields]
+    return render(request, "host_form.html", context, status=400 if form.errors else 200)
 
 
 @needs(Role.OPERATOR)
@@ -150,12 +155,16 @@ def restore(request: HttpRequest, pk: int) -> HttpResponse:
 @needs(Role.ADMINISTRATOR)
 @require_POST
 def allow(request: HttpRequest, pk: int) -> HttpResponse:
-    shown, device = get_object_or_404(Host, pk=pk), request.POST.get("scratch_device", "").strip()
-    try:
-        registry.allow(shown, request.POST.getlist("allowed"), device)
-        messages.success(request, "Saved what runs may do here.")
-    except BadInput as error:
-        messages.error(request, f"Nothing was saved. {' '.join(error.fields.values())}")
+    shown = get_object_or_404(Host, pk=pk)
+    form = AllowForm(request.POST)
+    if form.is_valid():
+        try:
+            registry.allow(shown, form.cleaned_data["allowed"], form.cleaned_data["scratch_device"])
+        except BadInput as error:
+            form.refuse(error)
+    if form.errors:
+        return _host_page(request, shown, form)
+    messages.success(request, "Saved what runs may do here.")
     return redirect(shown)
 
 

@@ -22,6 +22,7 @@ from workers.hosts.survey import facts_of, work_dir
 from workers.shell import shell_for
 
 THIS_MACHINE = "This machine"
+LOCAL = "local"  # the destination that stands for it
 
 
 def this_machine() -> Host:
@@ -60,6 +61,8 @@ def draft(name: str, host: Host | None = None, **fields: Any) -> Host:
         raise BadInput(fields={"listen_address": "must be one address, not all"})
     if host.jump and (host.jump.kind != Host.Kind.SSH or host.jump.pk == host.pk):
         raise BadInput(fields={"jump": "must be another host that is reached over SSH"})
+    if host.pk in _hops_to(host):
+        raise BadInput(fields={"jump": f"{host.jump} is itself reached through {host}"})
     try:
         host.clean_fields()
     except ValidationError as error:
@@ -67,9 +70,19 @@ def draft(name: str, host: Host | None = None, **fields: Any) -> Host:
     return host
 
 
+def _hops_to(host: Host) -> set[int]:
+    """The ids of the jump hosts on the way to a host."""
+    hops: set[int] = set()
+    hop = host.jump
+    while hop and hop.pk not in hops:
+        hops.add(hop.pk)
+        hop = hop.jump
+    return hops
+
+
 class NewHost(Schema):
     name: str
-    destination: str = Field(description="USER@ADDRESS[:PORT]")
+    destination: str = Field(description="USER@ADDRESS[:PORT], or local for this machine")
     fingerprint: str = Field("", description="Of its key. Without it, the error tells what is seen")
     key: str = Field("", description="A private key. Default: the site's own")
     passphrase: str = ""
@@ -83,21 +96,54 @@ class NewHost(Schema):
 
 
 def add(new: NewHost, replace: bool = False) -> Host:
-    """With `replace`, also changes a host that exists, or accepts its new key."""
-    host = draft(
-        new.name,
-        Host.named(new.name) if replace else None,
-        **split_destination(new.destination),
-        **new.model_dump(include={"work_dir", "tool_path"}),
-        private_key=keys.seal(new.key, new.passphrase) if new.key else "",
-        use_agent=new.agent,
-        jump=Host.named(new.jump) if new.jump else None,
-        listen_address=new.listen_address or None,
-    )
+    """With `replace`, changes a host that exists, or accepts its new key.
+
+    What `new` leaves out then stays as it is, and what it gives as empty is cleared.
+    """
+    stored = Host.named(new.name) if replace else None
+    if new.destination == LOCAL:
+        for name in ("fingerprint", "key", "agent", "jump", "allow", "scratch_device"):
+            if getattr(new, name):
+                raise BadInput(fields={name: "is only for a host that is reached over SSH"})
+        return register_local(new.name, stored, **_settings(new))
+    if stored and stored.kind != Host.Kind.SSH:
+        raise BadInput(f"{stored} is not reached over SSH: its destination is {LOCAL}")
+    host = draft(new.name, stored, **split_destination(new.destination), **_settings(new))
     if not new.fingerprint:
         shown = shown_fingerprint(host)
         raise BadInput(f"the host shows the key {shown}. If that is right, add --fingerprint")
     return register(host, new.fingerprint, new.allow, new.scratch_device)
+
+
+def _settings(new: NewHost) -> dict[str, Any]:
+    """The fields of a host that were given, empty ones included."""
+    named = new.model_fields_set
+    settings = new.model_dump(include=named & {"work_dir", "tool_path"})
+    if "listen_address" in named:
+        settings["listen_address"] = new.listen_address or None
+    if "jump" in named:
+        settings["jump"] = Host.named(new.jump) if new.jump else None
+    if "key" in named:
+        settings["private_key"] = keys.seal(new.key, new.passphrase) if new.key else ""
+    if "agent" in named or "key" in named:  # an agent would be used in place of the new key
+        settings["use_agent"] = new.agent
+    return settings
+
+
+def register_local(name: str, host: Host | None = None, **fields: Any) -> Host:
+    """Adds the machine that benchsite runs on, or changes it, and checks it."""
+    if host and host.kind == Host.Kind.SSH:
+        raise BadInput(f"{host} is reached over SSH: delete it first")
+    with transaction.atomic():
+        local = Host.objects.filter(kind=Host.Kind.LOCAL).first()
+        if local and local != host:
+            raise Conflict(f"this machine is already the host {local.name!r}")
+        if not local:
+            fields |= {"kind": Host.Kind.LOCAL, "address": socket.gethostname()}
+        host = draft(name, host, **fields)
+        host.save()
+        audit(f"{'changed' if local else 'added'} the host {host}")
+    return check(host)
 
 
 def shown_fingerprint(host: Host) -> str:
@@ -119,8 +165,8 @@ def register(host: Host, fingerprint: str, allowed: Sequence[str] = (), device: 
         host.facts = _new_facts(host)
     except Trouble as error:
         raise BadInput(f"{host.user}@{host.address} port {host.port}: {error}") from None
-    if allowed:
-        _permit(host, allowed, device)
+    if allowed or device:
+        _permit(host, allowed or host.allowed, device)
     host.checked_at, host.check_error, host.key_changed = timezone.now(), "", False
     audit(f"{'changed' if host.pk else 'added'} the host {host}, pinned to {keys.fingerprint(key)}")
     host.save()
@@ -182,10 +228,15 @@ def pause(host: Host, paused: bool) -> Host:
 def remove(host: Host) -> None:
     """Forgets how to reach it. If it has results, they stay under its name."""
     runs = Run.objects.filter(Q(host=host) | Q(client=host))
-    if runs.filter(status__in=Run.ACTIVE).exists() or hasattr(host, "reservation"):
-        raise Conflict(f"{host} has unfinished runs, or is not restored: cancel or restore first")
+    if unfinished := runs.filter(status__in=Run.ACTIVE).first():
+        raise Conflict(
+            f"The host {host} has unfinished runs of {unfinished.experiment.name!r}. "
+            "Cancel them or let them end, and then delete it."
+        )
+    if hasattr(host, "reservation"):
+        raise Conflict(f"The host {host} is not as it was before its last run: restore it first.")
     if behind := host.behind.first():
-        raise Conflict(f"{host} is the jump host of {behind}")
+        raise Conflict(f"The host {host} is the jump host of {behind}: change that one first.")
     audit(f"deleted the host {host}")
     if runs.exists():
         Host(pk=host.pk, name=host.name).save()
