@@ -4,8 +4,10 @@ import pytest
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from runs import profiles
 from runs.models import Experiment, Run
-from tests.helpers import manage, plan
+from runs.results import Cell
+from tests.helpers import manage, plan, post
 from tests.servers import program
 from workers.plans import again
 from workers.plans.launch import launch
@@ -61,6 +63,14 @@ def test_a_run_fails_if_it_takes_none_of_the_profiles_that_it_is_for(transaction
     assert run.status == "failed"
     assert "Heap profiles are taken of MariaDB and MySQL" in run.cause
     assert sshd.leftovers() == []
+
+
+def test_the_last_profile_that_was_taken_is_printed(db):
+    first, second = post("a", 1, 2)
+    profiles.store(first, Cell("t", 1), "cpu", {"main;work": 5})
+    profiles.store(second, Cell("t", 1), "cpu", {}, note="The host has no perf.")
+    printed = manage("profile", "trial", "--test=t", "--threads=1", "--variant=a", "--print")
+    assert printed == "main;work 5\n"
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from workers.hosts import registry
 from workers.plans import again
 from workers.plans.launch import launch
 from workers.plans.schema import read_toml
+from workers.runner.execute import execute
 
 A = {"name": "a"}
 B = {"name": "b", "settings": {"sync_binlog": 0}}
@@ -144,6 +145,20 @@ def test_a_renamed_host_and_client_are_followed(two, box):
     for run in (repeated, profiling, relaunched):
         assert (run.host, run.client) == (two, box)
         assert run.requested == first.requested
+
+
+@pytest.mark.slow
+def test_a_repeat_of_an_unset_and_a_set_variable_runs_on_a_renamed_host(ssh_box):
+    sizes = {"innodb_buffer_pool_size": ["default", "256M"]}
+    experiment = ran("cancelled", variants=[], settings=sizes)
+    rename(ssh_box, "renamed")
+
+    for run in again.repeat(experiment, ONCE):
+        execute(run.pk)
+
+    succeeded = experiment.runs.filter(status="succeeded").order_by("variant")
+    found = [int(run.observed["settings.innodb_buffer_pool_size"]) for run in succeeded]
+    assert found == [128 * 2**20, 256 * 2**20]
 
 
 def test_a_cell_is_profiled_in_the_variants_that_have_it(box, signed_in):

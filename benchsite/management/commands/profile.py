@@ -32,8 +32,9 @@ class Command(base.Command):
             return self.stdout.write(again.profile(experiment, asked).summary)
         own = cell | {"run__experiment": experiment, "run__variant__name": "".join(variant[:1])}
         one = (kind or ["cpu"])[0]
-        if options["print"] and (found := Profile.objects.filter(kind=one, **own).last()):
-            return self.stdout.write(found.folded, ending="")
+        latest = Profile.objects.filter(kind=one, empty=False, **own).last()
+        if options["print"] and latest:
+            return self.stdout.write(latest.folded, ending="")
         if options["upload"] and (measurement := Measurement.objects.filter(**own).last()):
             stored = profiles.upload(
                 measurement, one, read_text(options["upload"], profiles.MAX_BYTES)
