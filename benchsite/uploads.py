@@ -3,10 +3,14 @@
 import io
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
+from django import forms
 from django.http import QueryDict
 from django.utils.datastructures import MultiValueDict
 
+from runs.errors import BadInput
 from runs.importing.files import Reading, read_files
 from runs.importing.labels import read_pairs
 from runs.importing.unpacking import File, Unpacker
@@ -14,26 +18,70 @@ from runs.importing.unpacking import File, Unpacker
 PASTED = "pasted text"
 
 
+class Texts(forms.Field):
+    """A field that may be sent many times."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[str]:
+        return list(value or [])
+
+
+class Lines(Texts):
+    """A field that may be sent many times, or with a value on each line."""
+
+    def to_python(self, value: Any) -> list[str]:
+        lines = "\n".join(super().to_python(value)).splitlines()
+        return [line.strip() for line in lines if line.strip()]
+
+
+class ImportForm(forms.Form):
+    """Beside these it takes `files`, and a label for one file as KEY:NAME."""
+
+    text = forms.CharField(required=False, strip=False)
+    paths = Texts(required=False)  # an upload's own name has lost its folders
+    skip = Texts(required=False)
+    experiment = forms.CharField(required=False)
+    variant = forms.CharField(required=False)
+    host = forms.CharField(required=False)
+    test = forms.CharField(required=False)
+    pattern = Lines(required=False)
+    set = Lines(required=False)
+    action = forms.CharField(required=False)  # the page only previews, unless this is "store"
+    dry_run = forms.BooleanField(required=False, widget=forms.TextInput)  # so that 0 is false
+
+    def readings(self) -> list[Reading]:
+        if not self.is_valid():
+            raise BadInput(fields={name: str(errors[0]) for name, errors in self.errors.items()})
+        labels = read_pairs(self.cleaned_data["set"])
+        for key in ("experiment", "variant", "host", "test"):
+            if self.cleaned_data[key]:
+                labels[key] = self.cleaned_data[key]
+        skipped = frozenset(self.cleaned_data["skip"])
+        files = (file for file in self._unpacked() if file.name not in skipped)
+        return read_files(files, labels, self.cleaned_data["pattern"], self.labels_by_file)
+
+    @cached_property
+    def labels_by_file(self) -> dict[str, dict[str, str]]:
+        labels: dict[str, dict[str, str]] = defaultdict(dict)
+        for field, value in self.data.items():
+            key, colon, name = field.partition(":")
+            if colon and value:
+                labels[name][key] = str(value)
+        return dict(labels)
+
+    def _unpacked(self) -> Iterator[File]:
+        unpacker = Unpacker()
+        uploads = self.files.getlist("files")
+        names = self.cleaned_data["paths"]
+        if len(names) != len(uploads):
+            names = [upload.name for upload in uploads]
+        for name, upload in zip(names, uploads, strict=True):
+            yield from unpacker.stream(name.replace("\0", ""), upload, optional="/" in name)
+        text = self.cleaned_data["text"].strip("\r\n")
+        if text:
+            yield from unpacker.stream(PASTED, io.BytesIO(text.encode()), optional=False)
+
+
 def readings(form: QueryDict, uploads: MultiValueDict) -> list[Reading]:
-    given = read_pairs([line for text in form.getlist("set") for line in text.splitlines()])
-    given |= {
-        key: str(form[key]) for key in ("experiment", "variant", "host", "test") if form.get(key)
-    }
-    patterns = [line.strip() for text in form.getlist("pattern") for line in text.splitlines()]
-    by_file: dict[str, dict[str, str]] = defaultdict(dict)
-    for field, value in form.items():
-        key, colon, name = field.partition(":")
-        if colon and value:
-            by_file[name][key] = str(value)
-    files = (file for file in _files(form, uploads) if file.name not in form.getlist("skip"))
-    return read_files(files, given, list(filter(None, patterns)), by_file)
-
-
-def _files(form: QueryDict, uploads: MultiValueDict) -> Iterator[File]:
-    unpacker, sent, paths = Unpacker(), uploads.getlist("files"), form.getlist("paths")
-    # An upload's own name has lost its folders, so they come beside it.
-    names = paths if len(paths) == len(sent) else [upload.name for upload in sent]
-    for name, upload in zip(names, sent, strict=True):
-        yield from unpacker.stream(name.replace("\0", ""), upload, optional="/" in name)
-    if text := form.get("text", "").strip("\r\n"):
-        yield from unpacker.stream(PASTED, io.BytesIO(text.encode()), optional=False)
+    return ImportForm(form, uploads).readings()

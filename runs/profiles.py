@@ -4,9 +4,11 @@ import zlib
 from collections import defaultdict
 from typing import Any
 
+from django.db import transaction
+
 from runs.analysis import stacks
 from runs.errors import BadInput
-from runs.models import Measurement, Profile, Run
+from runs.models import Experiment, Measurement, Profile, Run
 from runs.results import Cell
 from runs.validation import choose_from
 
@@ -25,7 +27,9 @@ def upload(measurement: Measurement, kind: str, text: str) -> Profile:
         raise BadInput(f"there is no kind {kind!r}: {choose_from(kind, stacks.KINDS)}")
     if not sum((found := stacks.read_folded(text.replace("\0", ""))).values()):
         raise BadInput("the file has no stacks")
-    return store(measurement.run, Cell(measurement.test, measurement.threads), kind, found)
+    with transaction.atomic():
+        Experiment.locked(measurement.run.experiment.name)  # so that a retry takes its turn
+        return store(measurement.run, Cell(measurement.test, measurement.threads), kind, found)
 
 
 def viewed(profile: Profile, against: Profile | None) -> dict[str, Any]:

@@ -48,6 +48,9 @@ clear.onclick = () => {
 };
 
 form.addEventListener("htmx:configRequest", ({ detail }) => {
+  // htmx also sends the value of a button that merely has the focus.
+  const pressed = detail.triggeringEvent?.submitter;
+  detail.formData.set("action", pressed?.value || "preview");
   for (const path of [...chosen.keys()].sort(new Intl.Collator("en", { numeric: true }).compare)) {
     detail.formData.append("files", chosen.get(path));
     detail.formData.append("paths", path);
@@ -57,8 +60,19 @@ form.addEventListener("htmx:xhr:progress", ({ detail }) => {
   if (detail.loaded < detail.total) busy.value = detail.loaded / detail.total;
   else busy.removeAttribute("value"); // sent, and now being read
 });
-form.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (detail.successful) return;
-  const text = "The upload failed. One import takes 256 MiB and 10,000 files.";
-  preview.replaceChildren(Object.assign(document.createElement("p"), { className: "notice error", textContent: text }));
+
+// A preview shows the rows as they were sent. What was typed in them since must outlive it.
+const keyOf = (input) => (input.type === "checkbox" ? `skip:${input.value}` : input.name);
+let inputsBefore = new Map();
+preview.addEventListener("htmx:beforeSwap", () => {
+  inputsBefore = new Map();
+  for (const input of preview.querySelectorAll("input")) inputsBefore.set(keyOf(input), input);
+});
+preview.addEventListener("htmx:afterSwap", () => {
+  for (const input of preview.querySelectorAll("input")) {
+    const before = inputsBefore.get(keyOf(input));
+    if (!before) continue;
+    input.checked = before.checked;
+    input.value = before.value;
+  }
 });

@@ -8,7 +8,7 @@ import orjson
 from django.conf import settings
 from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import QuerySet
-from django.http import Http404
+from django.http import Http404, UnreadablePostError
 from rest_framework import authentication, exceptions, negotiation, parsers, permissions, renderers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -32,10 +32,7 @@ class JsonParser(parsers.BaseParser):
 
     def parse(self, stream: IO[bytes], *_: Any, **__: Any) -> Any:
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        try:
-            body = stream.read(limit + 1)
-        except OSError:
-            raise BadInput("the body did not arrive whole") from None
+        body = stream.read(limit + 1)
         if len(body) > limit:
             raise TooLarge(f"The body is over the limit of {limit // 2**20} MiB.")
         try:
@@ -80,6 +77,8 @@ class HasRole(permissions.BasePermission):
 
 
 def error_response(error: Exception, context: Any) -> Response | None:
+    if isinstance(error, UnreadablePostError):
+        error = BadInput("the body did not arrive whole")
     if isinstance(error, BadInput):
         status = 409 if isinstance(error, Conflict) else 400
         return Response({"detail": str(error), "fields": error.fields}, status)

@@ -6,11 +6,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from benchsite import uploads
 from benchsite.access import Role, needs
 from benchsite.api import shapes
 from benchsite.api.base import page, whole
 from benchsite.api.shapes import documented
+from benchsite.uploads import ImportForm
 from runs.importing import files
 from runs.models import Import
 
@@ -53,8 +53,10 @@ class Imports(APIView):
     @needs(Role.OPERATOR)
     def post(self, request: Request) -> Response:
         """As import_results. A dry run, or files that are all there already, give 200."""
-        dry_run = request.POST.get("dry_run", "").lower() not in ("", "0", "false")
-        report = files.store_files(uploads.readings(request.POST, request.FILES), dry_run)
+        posted = ImportForm(request.POST, request.FILES)
+        readings = posted.readings()
+        dry_run = posted.cleaned_data["dry_run"]
+        report = files.store_files(readings, dry_run)
         imports = [] if dry_run else [as_json(each.imported) for each in report.stored]
         found = {"imports": imports, "files": [file.as_json() for file in report.files]}
         return Response(found, 201 if imports else 200)

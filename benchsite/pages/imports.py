@@ -5,8 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from benchsite import uploads
 from benchsite.access import Role, needs
+from benchsite.uploads import ImportForm
 from runs.analysis.wording import count
 from runs.errors import BadInput
 from runs.importing import files
@@ -22,29 +22,55 @@ def form(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         names = Experiment.objects.order_by("-id").values_list("name", flat=True)[:50]
         return render(request, "import.html", {"experiments": names})
-    context: dict[str, Any] = {"skipped": request.POST.getlist("skip")}
-    storing, readings = request.POST.get("action") == "store", []
+    posted = ImportForm(request.POST, request.FILES)
+    context: dict[str, Any] = {}
+    readings = []
     try:
-        readings = uploads.readings(request.POST, request.FILES)
+        readings = posted.readings()
+        storing = posted.cleaned_data["action"] == "store"
         if readings:
-            context["report"] = report = files.store_files(readings, dry_run=not storing)
+            report = files.store_files(readings, dry_run=not storing)
             if storing and report.stored:
-                total = sum(each.measurements for each in report.stored)
-                messages.success(request, f"Imported {count(total, 'measurement')}.")
-                url = report.stored[0].imported.experiment.get_absolute_url()
-                return HttpResponse(headers={"HX-Redirect": url})
+                return _go_to_results(request, report)
+            context["report"] = report
     except BadInput as error:
         context["problem"] = str(error).replace("give --experiment NAME", "name it above")
-    context["unshown"] = max(0, len(readings) - SHOWN)
-    context["files"] = [_row(request, reading.as_json()) for reading in readings[:SHOWN]]
+
+    shown = readings[:SHOWN]
+    if "problem" in context and not readings:  # the mistake may be in one of these rows
+        shown = [files.Reading(name) for name in posted.labels_by_file]
+    skipped = frozenset(posted.cleaned_data["skip"])
+    rows = [_row(posted, reading) for reading in shown if reading.name not in skipped]
+    for name in posted.cleaned_data["skip"]:
+        rows.append(_row(posted, files.Reading(name)) | {"skipped": True})
+    context["rows"] = rows
+    context["unshown"] = len(readings[SHOWN:])
     return render(request, "parts/import_preview.html", context)
 
 
-def _row(request: HttpRequest, file: dict[str, Any]) -> dict[str, Any]:
-    fields = {f"{key}:{file['name']}": (key, file[listed]) for key, listed in EDITABLE.items()}
-    return file | {
-        "inputs": [(*about, name, request.POST.get(name, "")) for name, about in fields.items()]
-    }
+def _go_to_results(request: HttpRequest, report: files.Report) -> HttpResponse:
+    total = sum(stored.measurements for stored in report.stored)
+    message = f"Imported {count(total, 'measurement')}."
+    completed = sum(len(stored.imported.completed) for stored in report.stored)
+    if completed:
+        message += f" Added metrics to {count(completed, 'stored measurement')}."
+    left_out = sum(len(file.already_stored) for file in report.files)
+    if left_out:
+        message += f" Left out {count(left_out, 'measurement')} already stored."
+    messages.success(request, message)
+    url = report.stored[0].imported.experiment.get_absolute_url()
+    return HttpResponse(headers={"HX-Redirect": url})
+
+
+def _row(posted: ImportForm, reading: files.Reading) -> dict[str, Any]:
+    """A file's row of the preview, with what was typed in it."""
+    row = reading.as_json()
+    typed = posted.labels_by_file.get(reading.name, {})
+    row["inputs"] = [
+        {"key": key, "typed": typed.get(key, ""), "understood": row[listed]}
+        for key, listed in EDITABLE.items()
+    ]
+    return row
 
 
 @needs(Role.OPERATOR)

@@ -5,6 +5,8 @@ import urllib.request
 from contextlib import ExitStack
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.client import encode_multipart
 
 from tests.servers import Site
 
@@ -43,3 +45,17 @@ def test_uploads_that_never_end_are_given_up():
         uploads = [open_request(site, sockets, head) for _ in range(STALLED)]
         assert site.api("imports/")["results"]  # the studies
         assert {upload.recv(12) for upload in uploads} == {b"HTTP/1.1 400"}
+
+
+def test_an_upload_that_is_cut_short_stores_nothing():
+    files = [SimpleUploadedFile(f"{test}.csv", f"test,a,b\n{test},1,2\n".encode()) for test in "tu"]
+    body = encode_multipart("edge", {"experiment": "cut", "files": files})
+    with Site("--no-worker") as site, ExitStack() as sockets:
+        site.api("runs/")
+        head = f"POST /api/v1/imports/ HTTP/1.1\r\nAuthorization: Token {site.token}\r\n"
+        head += f"Content-Type: multipart/form-data; boundary=edge\r\nContent-Length: {len(body)}"
+        upload = open_request(site, sockets, head)
+        upload.sendall(body[: body.index(b"u,1,2")])
+        upload.shutdown(socket.SHUT_WR)
+        assert upload.recv(12) == b"HTTP/1.1 400"
+        assert site.api("experiments/?name=cut")["results"] == []
