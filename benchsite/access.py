@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from django.conf import settings
 from django.contrib.auth.models import Group, User
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.http import HttpRequest
 
 from runs.errors import BadInput
@@ -72,10 +73,14 @@ def user_named(name: str, role: Role) -> User:
     return user
 
 
+@transaction.atomic
 def set_role(user: User, role: Role | None) -> None:
-    """With no role, the user can do nothing, and neither can their tokens."""
+    """With no role, the user can do nothing, and their sign-ins and tokens end for good."""
     user.is_active = role is not None
     user.is_superuser = user.is_staff = role == Role.ADMINISTRATOR
     user.save()
-    user.groups.set([Group.objects.get_or_create(name=OPERATORS)[0]] * (role == Role.OPERATOR))
+    user.groups.clear()
+    if role == Role.OPERATOR:
+        operators, _ = Group.objects.get_or_create(name=OPERATORS)
+        user.groups.add(operators)
     audit(f"made {user} {role.name.lower() if role else 'inactive'}")

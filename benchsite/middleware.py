@@ -38,7 +38,10 @@ class Guard:
         is_upload = request.path in ("/import/", "/api/v1/imports/")
         limit = MAX_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if (size := request.META.get("CONTENT_LENGTH", "")).isdecimal() and int(size[:30]) > limit:
-            return error_page(request, 413, f"The body is over the limit of {limit // 2**20} MiB.")
+            too_large = f"The body is over the limit of {limit // 2**20} MiB."
+            if going_back.is_from_a_form(request):
+                return going_back.refuse_unread(request, too_large)
+            return error_page(request, 413, too_large)
         if request.path.startswith("/api/"):  # checked there, where tokens are known
             return None
         needed = role_for(view)
@@ -51,6 +54,6 @@ class Guard:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, BadInput):
             return None
-        if request.method == "POST" and "HX-Request" not in request.headers:
+        if going_back.is_from_a_form(request):
             return going_back.refuse(request, str(error))
         return error_page(request, 400, str(error))

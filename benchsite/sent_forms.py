@@ -88,7 +88,8 @@ def _digest(request: HttpRequest) -> str:
     for field in request.FILES:
         for upload in request.FILES.getlist(field):
             digest.update(json.dumps([field, upload.name, upload.size]).encode())
-            digest.update(upload.read())
+            for chunk in upload.chunks():
+                digest.update(chunk)
             upload.seek(0)
     return digest.hexdigest()
 

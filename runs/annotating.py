@@ -2,12 +2,15 @@
 
 from typing import Annotated, Any
 
+from django.db import transaction
 from pydantic import Field
 
+from runs.errors import Conflict
 from runs.models import Experiment, Run, audit
 from runs.validation import Schema, Text, validate
 
 Notes = Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*$")]
+TITLES = {"notes": "the notes", "excluded": "the reason to exclude the run"}
 
 
 class ExperimentNotes(Schema):
@@ -18,12 +21,42 @@ class RunNotes(ExperimentNotes):
     excluded: Text | None = Field(None, description="The reason. Empty brings the run back")
 
 
-def annotate(target: Experiment | Run, data: Any) -> None:
-    given = validate(RunNotes if isinstance(target, Run) else ExperimentNotes, data)
-    changes = given.model_dump(exclude_none=True)
-    before = getattr(target, "excluded", "")
-    for name, value in changes.items():
-        setattr(target, name, value)
-    if "excluded" in changes and changes["excluded"] != before:
-        audit(f"{'excluded' if changes['excluded'] else 'brought back'} run {target.pk}, {target}")
-    target.save(update_fields=changes)  # a worker may be writing the other fields
+def tidy(text: str) -> str:
+    """Text without what a trip through a browser changes: its line ends, and space round it."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def annotate(target: Experiment | Run, data: Any, seen: dict[str, str] | None = None) -> None:
+    """`seen` has the fields as their editor last saw them, so that no newer text is lost."""
+    schema = RunNotes if isinstance(target, Run) else ExperimentNotes
+    changes = validate(schema, data).model_dump(exclude_none=True)
+    with transaction.atomic():
+        row = type(target).objects.select_for_update().filter(pk=target.pk)
+        stored = row.values(*schema.model_fields).first()
+        if stored is None:
+            raise Conflict(f"{target} has been deleted")
+        changes = _edits(changes, seen or {}, stored)
+        for name, text in changes.items():
+            setattr(target, name, text)
+        target.save(update_fields=changes)  # a worker may be writing the other fields
+        if "excluded" in changes and changes["excluded"] != stored["excluded"]:
+            verb = "excluded" if changes["excluded"] else "brought back"
+            audit(f"{verb} run {target.pk}, {target}")
+
+
+def _edits(changes: dict[str, str], seen: dict[str, str], stored: dict[str, Any]) -> dict[str, str]:
+    """The changes that their editor made. Refuses one to a field that has changed meanwhile."""
+    edits = {}
+    for name, text in changes.items():
+        if name in seen:
+            text_seen = tidy(seen[name])
+            text_now = tidy(stored[name])
+            if tidy(text) == text_seen:
+                continue
+            if text_now not in (text_seen, tidy(text)):
+                raise Conflict(
+                    f"Nothing was saved. Since you opened the page, {TITLES[name]} changed to "
+                    f"“{text_now}”. Save again to store your text instead."
+                )
+        edits[name] = text
+    return edits

@@ -48,6 +48,7 @@ function fillIn(control, values) {
 // The server has drawn the page that a refused form was on, but at the form's address.
 function resume(refusal) {
   history.replaceState(null, "", refusal.address);
+  if (!refusal.typed) return;
   const form = [...document.forms].find((candidate) => sent(candidate, refusal));
   if (!form) return;
   for (const control of form.querySelectorAll("input, select, textarea")) {

@@ -1,6 +1,7 @@
 // Small conveniences. Every page also works without them.
 
 import "./forms.js";
+import "./switches.js";
 import "./trouble.js";
 
 document.addEventListener("click", async ({ target }) => {
@@ -13,15 +14,6 @@ document.addEventListener("click", async ({ target }) => {
     const boxes = target.closest("fieldset").querySelectorAll("input");
     for (const box of boxes) box.checked = target.dataset.tick === "all";
     target.dispatchEvent(new Event("input", { bubbles: true }));
-  }
-});
-
-document.addEventListener("change", ({ target }) => {
-  // A choice that depended on this one may no longer exist.
-  for (const name of target.dataset.resets?.split(" ") ?? []) target.form.elements[name]?.removeAttribute("name");
-  target.closest("[data-submit-on-change]")?.requestSubmit();
-  for (const button of document.querySelectorAll("[data-press-on-change]")) {
-    if (button.dataset.pressOnChange === target.name) button.click();
   }
 });
 

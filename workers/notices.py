@@ -1,44 +1,57 @@
 """Tells people that an experiment has ended, or that a host needs attention. At most once."""
 
-import html
-import json
 import logging
 import re
-import urllib.request
 from collections.abc import Iterator
-from http.client import HTTPException
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.mail import send_mail
 from django.core.validators import URLValidator, validate_email
 from django.db.models import Q
 
 from runs.analysis.wording import count
 from runs.errors import BadInput
-from runs.models import Experiment, Host, Plan, Run, Site, audit
+from runs.models import Delivery, Experiment, Host, Plan, Run, Site, audit
 from runs.reporting.comparing import report
 from runs.reporting.printing import answers
-from workers.errors import HostError
+from workers import delivering
+from workers.delivering import Notice
 from workers.hosts import keys
 
 logger = logging.getLogger(__name__)
-Notice = dict[str, str]
 
 
 def configure(emails: str, webhook: str | None) -> None:
     """A webhook of None leaves the stored one."""
     addresses = re.findall(r"[^\s,;]+", emails)
-    try:
-        for address in addresses:
-            validate_email(address)
-        if webhook:
-            URLValidator(["http", "https"])(webhook)
-    except ValidationError as error:
-        raise BadInput(error.messages[0]) from None
-    hook = {} if webhook is None else {"webhook": webhook and keys.encrypt(webhook)}
-    Site.objects.filter(pk=Site.get().pk).update(emails=", ".join(addresses), **hook)
+    _check(addresses, webhook)
+    site = Site.get()
+    emails = ", ".join(addresses)
+    # How a notice fared at the old address says nothing about the new one.
+    if emails != site.emails:
+        site.emails = emails
+        Delivery.objects.filter(channel=Delivery.Channel.EMAIL).delete()
+    if webhook is not None:
+        site.webhook = keys.encrypt(webhook) if webhook else ""
+        Delivery.objects.filter(channel=Delivery.Channel.WEBHOOK).delete()
+    site.save(update_fields=["emails", "webhook"])
     audit("changed where notices go")
+
+
+def _check(addresses: list[str], webhook: str | None) -> None:
+    problems = {}
+    for address in addresses:
+        try:
+            validate_email(address)
+        except ValidationError:
+            problems["emails"] = f"{address[:80]!r} is not an email address."
+    if webhook:
+        try:
+            URLValidator(["http", "https"])(webhook)
+        except ValidationError:
+            problems["webhook"] = "Enter an address that starts with https:// or http://."
+    if problems:
+        raise BadInput(fields=problems)
 
 
 def due() -> Iterator[Notice]:
@@ -69,26 +82,32 @@ def _notice(kind: str, title: str, lines: list[str], about: Experiment | Host) -
     return {"kind": kind, "title": title, "url": url, "text": "\n".join([title, *lines, url])}
 
 
-def send(notice: Notice) -> None:
+def send(notice: Notice) -> list[Delivery]:
+    """Tries each channel that is set, once, and stores how it fared."""
     site = Site.get()
-    for channel, to in ((_post, site.webhook), (_mail, site.emails)):
+    channels = [
+        (Delivery.Channel.WEBHOOK, delivering.by_webhook, site.webhook),
+        (Delivery.Channel.EMAIL, delivering.by_email, site.emails),
+    ]
+    deliveries = []
+    for channel, deliver, recipient in channels:
+        if not recipient:
+            continue
+        delivery = Delivery(channel=channel)
         try:
-            if to:
-                channel(notice, to)
-        except (OSError, HTTPException, HostError) as error:
-            logger.warning("A notice could not be sent: %s", error)
+            deliver(notice, recipient)
+        except delivering.Undelivered as error:
+            logger.warning("A notice could not be sent by %s: %s", channel, error)
+            delivery.problem = str(error)
+        delivery.save()
+        deliveries.append(delivery)
+    return deliveries
 
 
-def _post(notice: Notice, sealed: str) -> None:
-    # Chat services read <...> in `text` as mentions and links.
-    body = json.dumps(notice | {"text": html.escape(notice["text"], quote=False)}).encode()
-    request = urllib.request.Request(
-        keys.decrypt(sealed), body, {"Content-Type": "application/json"}
-    )
-    urllib.request.urlopen(request, timeout=10).close()
-
-
-def _mail(notice: Notice, emails: str) -> None:
-    if not settings.EMAIL_HOST:
-        raise OSError("BENCHSITE_SMTP_URL is not set")
-    send_mail(" ".join(notice["title"].split()), notice["text"], None, emails.split(", "))
+def send_test() -> list[Delivery]:
+    title = "A test of benchsite's notices"
+    url = f"{settings.ADDRESS}/"
+    deliveries = send({"kind": "test", "title": title, "url": url, "text": f"{title}\n{url}"})
+    if not deliveries:
+        raise BadInput("there is no email address and no webhook to send a test to")
+    return deliveries

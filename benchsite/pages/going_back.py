@@ -16,6 +16,8 @@ from benchsite.access import Role, role_for, role_of
 from benchsite.pages.errors import error_page
 from runs.errors import BadInput
 
+Typed = dict[str, list[str] | None]
+
 CSRF_FIELD = "csrfmiddlewaretoken"
 # Fields whose values are never written into a page.
 SECRET_FIELDS = {
@@ -44,15 +46,31 @@ def origin_of(request: HttpRequest) -> str:
 
 def refuse(request: HttpRequest, message: str) -> HttpResponse:
     """The page that the form was on, with the message. forms.js fills the form in again."""
-    refusal = {"message": message, "action": request.path, "typed": _typed(request.POST)}
+    return _go_back(request, HTTPStatus.BAD_REQUEST, message, _typed(request.POST))
+
+
+def refuse_unread(request: HttpRequest, message: str) -> HttpResponse:
+    """The page that a form was on, when the form is too large to read."""
+    return _go_back(request, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message, None)
+
+
+def is_from_a_form(request: HttpRequest) -> bool:
+    """Whether the answer will replace a page, as it does not for htmx or the API."""
+    if request.path.startswith("/api/") or "HX-Request" in request.headers:
+        return False
+    return request.method == "POST"
+
+
+def _go_back(request: HttpRequest, status: int, message: str, typed: Typed | None) -> HttpResponse:
+    refusal = {"message": message, "action": request.path, "typed": typed}
     for address in _pages_behind(request):
         page_request = _as_get(request, address)
         page_request.refusal = refusal | {"address": address}  # type: ignore[attr-defined]
         page = _page(page_request)
         if page is not None:
-            page.status_code = HTTPStatus.BAD_REQUEST
+            page.status_code = status
             return page
-    return error_page(request, HTTPStatus.BAD_REQUEST, message)
+    return error_page(request, status, message)
 
 
 def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
@@ -78,9 +96,9 @@ def _can_be_held(request: HttpRequest) -> bool:
     return not any(request.POST.get(name) for name in SECRET_FIELDS)
 
 
-def _typed(form: QueryDict) -> dict[str, list[str] | None]:
+def _typed(form: QueryDict) -> Typed:
     """What to fill in again. None leaves a field as the page now has it."""
-    typed: dict[str, list[str] | None] = {}
+    typed: Typed = {}
     for name, values in form.lists():
         untouched = values == form.getlist(f"initial-{name}")
         if untouched or name in SECRET_FIELDS or name == CSRF_FIELD:

@@ -1,26 +1,30 @@
 """Uploading folded stacks that were taken by hand."""
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from benchsite.access import Role, needs
+from benchsite.pages.forms import cleaned
 from runs import profiles
-from runs.errors import BadInput
 from runs.importing.reading import decode
 from runs.models import Measurement
 
 
-def _id(text: str) -> int:
-    return int(text[:18]) if text.isdecimal() else 0
+class StacksForm(forms.Form):
+    measurement = forms.ModelChoiceField(
+        Measurement.objects.all(),
+        label="Run",
+        error_messages={"invalid_choice": "It may have been deleted. Choose another."},
+    )
+    kind = forms.CharField()
+    file = forms.FileField(error_messages={"required": "Choose a file of folded stacks."})
 
 
 @needs(Role.OPERATOR)
 @require_POST
 def upload(request: HttpRequest) -> HttpResponse:
-    measurement = get_object_or_404(Measurement, pk=_id(request.POST.get("measurement", "")))
-    if not (files := request.FILES.getlist("file")):
-        raise BadInput("choose a file of folded stacks")
-    return redirect(
-        profiles.upload(measurement, request.POST.get("kind", ""), decode(files[0].read()))
-    )
+    form = cleaned(StacksForm(request.POST, request.FILES))
+    text = decode(form["file"].read())
+    return redirect(profiles.upload(form["measurement"], form["kind"], text))

@@ -12,8 +12,7 @@ FIRST_USER = "admin"
 
 def link_for(name: str, address: str) -> str:
     user = user_named(name, Role.ADMINISTRATOR if name == FIRST_USER else Role.OPERATOR)
-    SignInLink.objects.filter(user=user).delete()  # old ones linger in scrollback and logs
-    return f"{address}/sign-in/{SignInLink.issue(user)}/"
+    return f"{address}/sign-in/{SignInLink.replace(user)}/"
 
 
 class Command(base.Command):

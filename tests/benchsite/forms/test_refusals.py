@@ -64,3 +64,13 @@ def test_a_refused_form_comes_back_open_and_filled_in_at_its_own_address(tab, ad
     expect(tab.get_by_label("Kind")).to_have_value("waits")
     expect(tab.get_by_label("Run", exact=True)).to_have_value(chosen)
     assert tab.reload().status == 200
+
+
+def test_a_stacks_file_over_the_limit_is_refused_on_the_cells_page(signed_in, settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 2**20
+    [run] = post("a", 1)
+    form = {"file": SimpleUploadedFile("stacks", b"x" * 2**20)}
+    response = signed_in().post("/profiles/upload/", form, headers=coming_from(cell_of(run)))
+    assert response.status_code == 413
+    assert "cell.html" in [template.name for template in response.templates]
+    assert "over the limit of 1 MiB" in response.text
