@@ -17,6 +17,14 @@ document.addEventListener("click", (event) => {
   if (posts && event.detail > 1) event.preventDefault();
 });
 
+// Enter on a box or a list would press the form's first button, or in Chromium its first enabled
+// one. A disabled first button therefore guards text fields alone.
+document.addEventListener("keydown", (event) => {
+  const isChoice = event.target.matches("select, [type=checkbox], [type=radio]");
+  const posts = event.target.form?.method === "post";
+  if (event.key === "Enter" && isChoice && posts) event.preventDefault();
+});
+
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();

@@ -36,6 +36,7 @@ def test_a_role_is_stored_by_its_button_alone(tab):
     submissions = count_submissions(tab)
     role = tab.get_by_label("Role of someone", exact=True)
     role.press("ArrowDown")
+    role.press("Enter")
     role.select_option("viewer")
     assert submissions() == 0
     tab.get_by_role("button", name="Set the role of someone").click()
