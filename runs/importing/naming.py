@@ -34,16 +34,16 @@ class Naming:
         """Names the variant of each spelling of each set of conditions."""
         names: dict[frozenset, list[str]] = defaultdict(list)
         for variant in self.variants.values():
-            names[_identity(variant.conditions)].append(variant.name)
+            names[identity(variant.conditions)].append(variant.name)
         incoming = [result.source.conditions for result in examples.values()]
         stored = [variant.conditions for variant in self.variants.values()]
         differing = conditions.differing(incoming + stored)
-        has_conditions = any(map(_identity, incoming))
+        has_conditions = any(map(identity, incoming))
         taken = set(self.variants)
 
         for spelling, result in examples.items():
             own = result.source.conditions
-            fitting = names[_identity(own)]
+            fitting = names[identity(own)]
             if not fitting:
                 keys = differing or conditions.in_order(set(own))
                 fitting.append(_free_name(conditions.describe(own, keys), taken))
@@ -73,5 +73,6 @@ def _free_name(wanted: str, taken: set[str]) -> str:
     return name
 
 
-def _identity(spelled: Mapping[str, str]) -> frozenset:
+def identity(spelled: Mapping[str, str]) -> frozenset:
+    """Equal for two sets of conditions that differ only in their spelling."""
     return frozenset(conditions.canonical(spelled).items())

@@ -1,7 +1,8 @@
 """Sorts results that were measured elsewhere into variants and runs. Call inside a transaction."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,7 @@ from django.db import IntegrityError
 
 from runs import conditions, metrics
 from runs.errors import BadInput, Conflict
-from runs.importing.naming import Naming
+from runs.importing.naming import Naming, identity
 from runs.models import (
     Experiment,
     Host,
@@ -95,6 +96,51 @@ class _Slot:
         return ""
 
 
+class _Repetitions:
+    """The runs of one variant on one host, by their numbers."""
+
+    def __init__(self, variant: Variant, host: Host, may_join: bool) -> None:
+        self.variant = variant
+        self.host = host
+        self.slots: dict[int, _Slot | None] = {}  # a stored one is read when needed
+        self.by_conditions: dict[frozenset, list[int]] = defaultdict(list)  # in rising order
+        self.lowest_free = 1
+        self.next_to_try: dict[tuple[Cell, frozenset], int] = {}
+        if may_join:
+            stored = variant.runs.filter(host=host).order_by("repetition")
+            for number, requested in stored.values_list("repetition", "requested"):
+                self.note(number, identity(requested))
+
+    def note(self, number: int, alike: frozenset, slot: _Slot | None = None) -> None:
+        self.slots[number] = slot
+        insort(self.by_conditions[alike], number)
+        while self.lowest_free in self.slots:
+            self.lowest_free += 1
+
+    def slot(self, number: int) -> _Slot | None:
+        if number in self.slots and not self.slots[number]:
+            run = self.variant.runs.get(host=self.host, repetition=number)
+            where = f"the stored run {run.pk}"
+            cells = run.measurements.values_list("test", "threads")
+            self.slots[number] = _Slot(run, where, {Cell(*cell): where for cell in cells})
+        return self.slots.get(number)
+
+    def number_for(self, result: Result, alike: frozenset) -> int:
+        """The lowest number that is free, or whose run has these conditions and takes it."""
+        turn = (result.cell, alike)
+        candidates = self.by_conditions[alike]
+        number = self.lowest_free
+        for i in range(bisect_left(candidates, self.next_to_try.get(turn, 1)), len(candidates)):
+            if candidates[i] > self.lowest_free:
+                break
+            slot = self.slot(candidates[i])
+            if slot and not slot.objection(result):
+                number = candidates[i]
+                break
+        self.next_to_try[turn] = number + 1
+        return number
+
+
 class _Sorter:
     def __init__(self, naming: Naming, may_join: bool) -> None:
         self.naming = naming
@@ -102,11 +148,11 @@ class _Sorter:
         self.experiment = naming.experiment
         self.variants = dict(naming.variants)
         self.hosts: dict[str, Host] = {}
-        self.slots: dict[tuple[Variant, Host], dict[int, _Slot | None]] = {}
+        self.repetitions: dict[tuple[Variant, Host], _Repetitions] = {}
+        self.identities: dict[frozenset, frozenset] = {}  # of each spelling of conditions
         self.new_runs: list[Run] = []
         self.by_source: dict[int, _Slot] = {}
         self.shared: dict[frozenset, dict[str, Any]] = {}
-        self.next_free: dict[tuple, int] = defaultdict(lambda: 1)
 
     def place(self, result: Result) -> Run:
         """With no repetition given, the nth value of a cell belongs to the nth run."""
@@ -114,18 +160,19 @@ class _Sorter:
         if (slot := self.by_source.get(id(source))) and cell not in slot.cells:
             slot.cells[cell] = result.where
             return slot.run
-        variant, host = self._variant(source), self._host(source.host or UNNAMED_HOST)
-        turn = (variant, host, result.cell, frozenset(source.conditions.items()))
-        repetition = self.next_free[turn] if source.repetition is None else source.repetition
-        while (slot := self._slot(variant, host, repetition)) and (why := slot.objection(result)):
-            if source.repetition is not None:
-                raise Taken(f"{result.where}: {slot.run} {why}")
-            repetition += 1
-        if source.repetition is None:
-            self.next_free[turn] = repetition + 1
+        variant = self._variant(source)
+        host = self._host(source.host or UNNAMED_HOST)
+        repetitions = self._repetitions(variant, host)
+        alike = self._identity(source)
+        number = source.repetition
+        if number is None:
+            number = repetitions.number_for(result, alike)
+        slot = repetitions.slot(number)
         if not slot:
-            slot = _Slot(self._create(variant, host, repetition, source), result.where)
-            self.slots[variant, host][repetition] = slot
+            slot = _Slot(self._create(variant, host, number, source), result.where)
+            repetitions.note(number, alike, slot)
+        elif objection := slot.objection(result):
+            raise Taken(f"{result.where}: {slot.run} {objection}")
         slot.cells[cell] = result.where
         if source.repetition is not None:
             self.by_source[id(source)] = slot
@@ -143,18 +190,16 @@ class _Sorter:
             self.hosts[name] = shared_row(Host, name=name)
         return self.hosts[name]
 
-    def _slot(self, variant: Variant, host: Host, repetition: int) -> _Slot | None:
-        if (slots := self.slots.get((variant, host))) is None:
-            stored: Iterable[int] = ()
-            if self.may_join:
-                stored = variant.runs.filter(host=host).values_list("repetition", flat=True)
-            slots = self.slots[variant, host] = dict.fromkeys(stored)  # each is read when needed
-        if repetition in slots and not slots[repetition]:
-            run = variant.runs.get(host=host, repetition=repetition)
-            where = f"the stored run {run.pk}"
-            cells = run.measurements.values_list("test", "threads")
-            slots[repetition] = _Slot(run, where, {Cell(*cell): where for cell in cells})
-        return slots.get(repetition)
+    def _repetitions(self, variant: Variant, host: Host) -> _Repetitions:
+        if (variant, host) not in self.repetitions:
+            self.repetitions[variant, host] = _Repetitions(variant, host, self.may_join)
+        return self.repetitions[variant, host]
+
+    def _identity(self, source: Source) -> frozenset:
+        spelling = frozenset(source.conditions.items())
+        if spelling not in self.identities:
+            self.identities[spelling] = identity(source.conditions)
+        return self.identities[spelling]
 
     def _create(self, variant: Variant, host: Host, repetition: int, source: Source) -> Run:
         if (key := frozenset(source.conditions.items())) not in self.shared:

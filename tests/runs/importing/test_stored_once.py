@@ -227,3 +227,16 @@ def test_two_imports_make_the_same_new_names_in_opposite_order(column):
     load(table("z"))
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(import_in_order, ["xy", "yx"])) == [2, 2]
+
+
+def test_a_new_revision_is_placed_without_reading_each_earlier_run():
+    def queries(revisions):
+        header = "variant,revision,test,metric,value\n"
+        rows = "".join(f"a,r{number},t,qps,5\n" for number in range(revisions))
+        load(header + rows, experiment=f"e{revisions}")
+        with CaptureQueriesContext(connection) as captured:
+            assert added(f"{header}{rows}a,next,t,qps,5\n", experiment=f"e{revisions}") == 1
+        return len(captured)
+
+    assert queries(60) == queries(3)
+    assert Run.objects.latest("id").repetition == 4
