@@ -92,7 +92,10 @@ def test_a_site_of_the_first_release_opens_whole(tmp_path):
 
     there("restore", FIXTURES / "site-0.1.0.gz")
     then = json.loads((FIXTURES / "site-0.1.0.json").read_text())
-    assert there("export_results", "logs").count("\n") == then["rows"]
+    exported = there("export_results", "logs")
+    assert exported.count("\n") == then["rows"]
+    (tmp_path / "logs.csv").write_text(exported)
+    assert there("import_results", tmp_path / "logs.csv", "--set=host=other") == ""
     [cell] = json.loads(there("compare", "logs", "--format=json"))["cells"]
     assert {key: cell[key] for key in then["cell"]} == pytest.approx(then["cell"])
     assert (
