@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import fleet, peers, scale
+from benchmarks import fleet, peers, scale, variants
 
 PARTS = {
     "peers": peers.main,
@@ -10,6 +10,7 @@ PARTS = {
     "postgresql": lambda: scale.growth(True, [100_000, 1_000_000, 10_000_000]),
     "large-sqlite": lambda: scale.large(False),
     "large-postgresql": lambda: scale.large(True),
+    "variants": variants.main,
     "fleet": fleet.main,
 }
 

@@ -84,11 +84,12 @@ def plain_value(text: str) -> str:
 
 def canonical(conditions: Mapping[str, str]) -> Conditions:
     """Equal for two sets of conditions that differ only in order, spelling and empty values."""
-    spelled = {key: _canonical(key, value) for key, value in conditions.items()}
+    spelled = {key: canonical_value(key, value) for key, value in conditions.items()}
     return {key: value for key, value in spelled.items() if value}
 
 
-def _canonical(key: str, value: str) -> str:
+def canonical_value(key: str, value: str) -> str:
+    """The one spelling of a condition's value."""
     if key == "boot_params":
         return boot_params(value)
     if key == "mount_options":
@@ -130,7 +131,7 @@ def in_order(keys: Sequence[str] | set[str]) -> list[str]:
 def differing(sets: Sequence[Mapping[str, str]]) -> list[str]:
     """The keys on which the sets do not all agree."""
     unequal = {key for other in sets[1:] for key, _ in sets[0].items() ^ other.items()}
-    spelled = {k: {_canonical(k, c[k]) if k in c else "" for c in sets} for k in unequal}
+    spelled = {k: {canonical_value(k, c[k]) if k in c else "" for c in sets} for k in unequal}
     return in_order({key for key, values in spelled.items() if len(values) > 1})
 
 

@@ -47,7 +47,15 @@ def viewed(profile: Profile, against: Profile | None) -> dict[str, Any]:
         "unit": profile.about.unit if absolute else "% of the profile",
         "functions": stacks.functions(tables[0], tables[1]),
         "tree": stacks.tree(*sides),
+        "warnings": _warnings(profile, against),
     }
+
+
+def _warnings(profile: Profile, against: Profile | None) -> list[str]:
+    if not against or against.run.host_id == profile.run.host_id:
+        return []
+    hosts = f"{profile.run.host} and {against.run.host}"
+    return [f"These profiles are from different hosts, {hosts}, so that difference is in them too."]
 
 
 def _callers(found: stacks.Stacks) -> stacks.Stacks:

@@ -1,6 +1,7 @@
 // Draws each [data-chart] from the JSON inside it, once it comes into view.
 
 const SHAPES = ["circle", "rect", "triangle", "rectRot", "rectRounded"];
+const TALLEST = 14000; // pixels. Browsers leave a much taller canvas blank
 const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 const colourOf = (series) => css(`--c${series.colour}`);
 const full = new Intl.NumberFormat("en", { maximumSignificantDigits: 5 }).format;
@@ -41,9 +42,9 @@ function lines(spec) {
   const datasets = spec.series.flatMap((series) => [
     {
       label: series.name,
-      data: series.means
-        .map((y, cell) => ({ x: threads[cell], y, cell, ...spread("y", series.ranges[cell]) }))
-        .filter(({ y }) => y !== null),
+      // Gaps stay in: on a category axis, the error-bar plug-in places a point by its index.
+      data: series.means.map((y, cell) => ({ x: threads[cell], y, cell, ...spread("y", series.ranges[cell]) })),
+      spanGaps: true,
       borderColor: colourOf(series),
       backgroundColor: colourOf(series),
       borderWidth: 2,
@@ -78,10 +79,10 @@ function bars(spec, box) {
       return { x, y: label, cell, series, ...spread("x", series.ranges[cell]) };
     }),
   );
-  box.style.height = `${60 + 28 * rows.length}px`;
-  const runs = spec.series.flatMap((series) =>
-    dots(series, (cell, x) => ({ x, y: rows.find((row) => row.series === series && row.cell === cell).y })),
-  );
+  box.style.height = `${60 + Math.min(28 * rows.length, TALLEST)}px`;
+  const runs = spec.series.flatMap((series, i) =>
+    dots(series, (cell, x) => ({ x, y: rows[i * spec.threads.length + cell].y })),
+  ).filter((dataset) => dataset.data.length);
   for (const dataset of runs) if (!dataset.borderColor) dataset.backgroundColor = `${css("--ink")}99`;
   const datasets = [
     { label: spec.metric, minor: true, data: rows, backgroundColor: rows.map((row) => colourOf(row.series)), borderRadius: 3, ...whiskers },
@@ -89,7 +90,7 @@ function bars(spec, box) {
   ];
   const room = Math.floor(box.clientWidth / 15);
   const clipped = (name) => (name.length > room ? `${name.slice(0, room / 2)}…${name.slice(1 - room / 2)}` : name);
-  const ticks = { autoSkip: false, callback: (i) => clipped(rows[i].y) };
+  const ticks = { autoSkip: 28 * rows.length > TALLEST, callback: (i) => clipped(rows[i].y) };
   const scales = { x: valueAxis(spec.unit), y: { type: "category", offset: true, grid: { display: false }, ticks } };
   const tooltip = { title: ([item]) => item.raw.y, label: (item) => `${item.dataset.label}: ${full(item.raw.x)}` };
   const data = { labels: rows.map((row) => row.y), datasets };
@@ -166,17 +167,24 @@ function draw(box) {
   new Chart(canvas, KINDS[box.dataset.chart](JSON.parse(box.querySelector("script").textContent), box));
 }
 
+const MOST_WARNINGS = 8;
+const wrapped = (text) => text.match(/\S.{0,119}(?=\s|$)|\S{120}/g) ?? [];
+
 // Drawn anew at a size for publishing, with all that it needs to stand alone.
 function downloadPng(box) {
   const spec = JSON.parse(box.querySelector("script").textContent);
   const size = { clientWidth: 1000, style: { height: "480px" } };
   const config = KINDS[box.dataset.chart](spec, size);
-  const canvas = Object.assign(document.createElement("canvas"), { width: 1000, height: parseInt(size.style.height) + 80 });
-  const about = [document.querySelector("h1").textContent, document.querySelector("[data-credit]")?.textContent];
+  const texts = (selector) => [...document.querySelectorAll(selector)].map((element) => element.textContent);
+  const warnings = texts("[data-warning]").map((text) => `Warning: ${text}`);
+  if (warnings.length > MOST_WARNINGS) warnings.splice(MOST_WARNINGS, Infinity, `… and ${warnings.length - MOST_WARNINGS} more warnings.`);
+  const about = [...texts("h1"), ...texts("[data-credit]"), ...warnings].flatMap(wrapped);
+  const height = parseInt(size.style.height) + 64 + 16 * about.length;
+  const canvas = Object.assign(document.createElement("canvas"), { width: 1000, height });
   Object.assign(config.options, { responsive: false, devicePixelRatio: 2, layout: { padding: 16 } });
   Object.assign(config.options.plugins, {
     title: { display: true, text: [spec.title, spec.metric].filter(Boolean).join(": "), color: css("--ink"), font: { size: 18 } },
-    subtitle: { display: true, text: about.filter(Boolean).join(" · "), padding: { bottom: 12 }, font: { size: 13 } },
+    subtitle: { display: true, text: about, padding: { bottom: 12 }, font: { size: 13 } },
     legend: { position: "bottom", labels: { usePointStyle: true, font: { size: 13 }, filter: (item, data) => !data.datasets[item.datasetIndex].minor } },
   });
   const paper = ({ ctx, width, height }) => Object.assign(ctx, { fillStyle: css("--card") }).fillRect(0, 0, width, height);

@@ -13,7 +13,7 @@ function read(table, marked) {
 }
 
 function aligned(rows, table) {
-  const widths = rows[0].map((_, i) => Math.max(3, ...rows.map((row) => row[i]?.length ?? 0)));
+  const widths = rows[0].map((_, i) => Math.max(3, ...rows.map((row) => (row.length > 1 && row[i]?.length) || 0)));
   const right = [...table.rows[0].cells].map((cell) => getComputedStyle(cell).textAlign === "right");
   const pad = (row) => widths.map((width, i) => (row[i] ?? "")[right[i] ? "padStart" : "padEnd"](width));
   return { rows: rows.map(pad), rule: widths.map((width, i) => "-".repeat(width - 1) + (right[i] ? ":" : "-")) };
@@ -26,9 +26,11 @@ function csvCell(text) {
   return /[",;]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
+const markdownText = (text) => text.replace(/[\\`*|<>[\]&~]|\b_|_\b/g, "\\$&");
+
 const FORMATS = {
   Markdown(table) {
-    const escaped = read(table, true).map((row) => row.map((text) => text.replace(/[\\`*|<>[\]&~]|\b_|_\b/g, "\\$&")));
+    const escaped = read(table, true).map((row) => row.map(markdownText));
     const { rows, rule } = aligned(escaped, table);
     return rows.toSpliced(1, 0, rule).map((row) => `| ${row.join(" | ")} |`);
   },
@@ -39,6 +41,14 @@ const FORMATS = {
     return title ? [title.textContent, ...lines] : lines;
   },
 };
+
+// A table that leaves the site takes the page's warnings and credit with it.
+function caveats(format) {
+  const texts = (selector) => [...document.querySelectorAll(selector)].map((element) => element.textContent);
+  const lines = [...texts("[data-warning]").map((text) => `Warning: ${text}`), ...texts("[data-credit]")];
+  const safe = { Markdown: markdownText, CSV: csvCell, Text: String }[format];
+  return lines.flatMap((line) => ["", safe(line.replace(/\s+/g, " "))]);
+}
 
 async function copy(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
@@ -57,7 +67,7 @@ function furnish() {
     const bar = Object.assign(document.createElement("div"), { className: "copy-bar", textContent: "Copy as" });
     for (const [name, write] of Object.entries(FORMATS)) {
       bar.appendChild(button(name)).onclick = async ({ target }) => {
-        await copy(`${write(table).join("\n")}\n`);
+        await copy(`${[...write(table), ...caveats(name)].join("\n")}\n`);
         target.textContent = "Copied";
         setTimeout(() => (target.textContent = name), 1200);
       };

@@ -12,8 +12,8 @@ from django.db.models import Q
 from runs.analysis.wording import count
 from runs.errors import BadInput
 from runs.models import Delivery, Experiment, Host, Plan, Run, Site, audit
-from runs.reporting.comparing import report
-from runs.reporting.printing import answers
+from runs.reporting.opening import opening_report
+from runs.reporting.printing import answers, caveats
 from workers import delivering
 from workers.delivering import Notice
 from workers.hosts import keys
@@ -61,12 +61,13 @@ def due() -> Iterator[Notice]:
     for experiment in Experiment.objects.filter(pk__in=ended.values("experiment")):
         runs = Run.objects.filter(plan__in=list(ended.filter(experiment=experiment)))
         if ended.filter(experiment=experiment).update(announced=True):
-            failed = runs.exclude(status=Run.Status.SUCCEEDED).count()
-            title = (
-                f"{experiment} has ended"
-                + f", but {count(failed, 'run')} did not succeed" * bool(failed)
-            )
-            yield _notice("experiment", title, answers(report(experiment))[:5], experiment)
+            failed = runs.filter(retried=False).exclude(status=Run.Status.SUCCEEDED).count()
+            title = f"{experiment} has ended"
+            if failed:
+                title += f", but {count(failed, 'run')} did not succeed"
+            report = opening_report(experiment)
+            lines = answers(report)[:5] + caveats(report)[:10]
+            yield _notice("experiment", title, lines, experiment)
     troubled = Q(key_changed=True) | Q(reservation__problem__gt="") | ~Q(announced="")
     for host in Host.objects.filter(troubled).select_related("reservation"):
         trouble = "" if host.hold == "is paused" else host.hold

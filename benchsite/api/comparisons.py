@@ -14,7 +14,7 @@ from runs.reporting.comparing import Report, report
 from runs.reporting.history import HistoryQuestion, history
 from runs.reporting.printing import as_markdown
 from runs.reporting.question import Question
-from runs.reporting.scaling import curves
+from runs.reporting.scaling import scaling_json
 
 
 def _report(request: Request, id: int | None) -> Report:
@@ -50,7 +50,7 @@ class Scalability(APIView):
     @documented("scalability", shapes.Curves, asks=Question)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
-        return Response({"curves": [curve.as_json() for curve in curves(_report(request, id))]})
+        return Response(scaling_json(_report(request, id)))
 
 
 class History(APIView):

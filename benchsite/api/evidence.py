@@ -56,7 +56,8 @@ class TakeProfiles(APIView):
 def _profile_json(profile: Profile, against: Profile | None = None) -> dict[str, Any]:
     seen = profiles.viewed(profile, against)
     fields = {name: getattr(profile, name) for name in ("id", "test", "threads", "kind", "note")}
-    return fields | {"run": profile.run_id, "unit": seen["unit"], "functions": seen["functions"]}
+    fields |= {"run": profile.run_id, "host": profile.run.host.name}
+    return fields | {name: seen[name] for name in ("unit", "functions", "warnings")}
 
 
 class Profiles(APIView):

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.http import StreamingHttpResponse
+from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from django.utils.text import slugify
 from rest_framework.request import Request
@@ -13,7 +13,7 @@ from benchsite.api.base import page
 from benchsite.api.shapes import documented
 from runs.annotating import ExperimentNotes, annotate
 from runs.models import Experiment, Variant
-from runs.reporting.exporting import EXPORTS, Selection
+from runs.reporting.exporting import Selection, export_file
 from workers.plans.again import Repeat, repeat
 from workers.plans.launch import cancel, launch
 from workers.plans.schema import Plan
@@ -88,21 +88,18 @@ class Cancel(APIView):
         return Response({"cancelled": cancel(get_object_or_404(Experiment, pk=id).runs.all())})
 
 
-def _download(request: Request, id: int, kind: str, content_type: str) -> StreamingHttpResponse:
+def _download(request: Request, id: int, kind: str, content_type: str) -> FileResponse:
+    """It states its length, so that a client can tell when it was cut short."""
     experiment = get_object_or_404(Experiment, pk=id)
+    file = export_file(kind, experiment, Selection.of(request.query_params.lists()))
     name = f"{slugify(experiment.name) or id}.{kind}"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return StreamingHttpResponse(
-        EXPORTS[kind](experiment, Selection.of(request.query_params.lists())),
-        content_type,
-        headers=headers,
-    )
+    return FileResponse(file, content_type=content_type, as_attachment=True, filename=name)
 
 
 class ExportCsv(APIView):
     @documented("export_csv", {(200, "text/csv"): str}, asks=Selection)
     @needs(Role.READER)
-    def get(self, request: Request, id: int) -> StreamingHttpResponse:
+    def get(self, request: Request, id: int) -> FileResponse:
         """The long table."""
         return _download(request, id, "csv", "text/csv; charset=utf-8")
 
@@ -110,7 +107,7 @@ class ExportCsv(APIView):
 class ExportJson(APIView):
     @documented("export_json", dict[str, Any], asks=Selection)
     @needs(Role.READER)
-    def get(self, request: Request, id: int) -> StreamingHttpResponse:
+    def get(self, request: Request, id: int) -> FileResponse:
         """Variants, plans, and every run in detail."""
         return _download(request, id, "json", "application/json")
 
@@ -118,6 +115,6 @@ class ExportJson(APIView):
 class ExportXlsx(APIView):
     @documented("export_xlsx", {(200, XLSX): bytes}, asks=Selection)
     @needs(Role.READER)
-    def get(self, request: Request, id: int) -> StreamingHttpResponse:
+    def get(self, request: Request, id: int) -> FileResponse:
         """The long table, as a workbook."""
         return _download(request, id, "xlsx", XLSX)

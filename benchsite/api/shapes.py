@@ -77,6 +77,7 @@ class Run(Schema):
     variant: str
     host: str
     repetition: int
+    profiles_only: bool
     status: str
     started_at: datetime | None
     finished_at: datetime | None
@@ -103,7 +104,17 @@ class MeasurementDetail(Measurement):
     telemetry: dict[str, Any]
 
 
-class Explanation(Schema):
+class Doubt(Schema):
+    kind: str
+    message: str
+
+
+class Caveats(Schema):
+    warnings: list[Doubt]
+    credits: list[str]
+
+
+class Explanation(Caveats):
     test: str
     threads: int | None
     moved: dict[str, list[Finding]]
@@ -129,6 +140,8 @@ class Profile(Schema):
     note: str
     unit: str
     functions: list[dict[str, Any]]
+    host: str
+    warnings: list[str]
 
 
 class Import(Schema):
@@ -203,12 +216,7 @@ class Group(Summary):
     group: str
 
 
-class Doubt(Schema):
-    kind: str
-    message: str
-
-
-class Comparison(Schema):
+class Comparison(Caveats):
     experiment: str
     baseline: str
     metric: str
@@ -219,7 +227,6 @@ class Comparison(Schema):
     cells: list[CellEstimate]
     summary: list[Summary]
     groups: list[Group]
-    warnings: list[Doubt]
 
 
 class Curve(Schema):
@@ -227,11 +234,12 @@ class Curve(Schema):
     variant: str
     fit: scalability.Fit | None
     declined: str
+    hosts: str
     change: dict[str, Any] | None
     in_words: str
 
 
-class Curves(Schema):
+class Curves(Caveats):
     curves: list[Curve]
 
 
@@ -244,6 +252,7 @@ class History(Schema):
     points: list[history.Point]
     hosts: list[str]
     thread_counts: list[int]
+    credits: list[str]
     warnings: list[str]
 
 

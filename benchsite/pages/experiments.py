@@ -1,59 +1,83 @@
+"""The comparison of an experiment's variants, or of any that were picked."""
+
+from collections import defaultdict
+
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404
 from django.utils.text import slugify
 
 from benchsite.access import Role, needs
-from benchsite.pages.asking import asked
+from benchsite.pages.asking import View
 from benchsite.pages.document import document
 from benchsite.pages.live import live_part, live_response
+from runs.errors import BadInput
 from runs.models import Experiment, Run
+
+LISTED_RUNS = 300  # the latest, until all are asked for
+OFFERED = 12  # experiments to pick from, besides those that are picked already
 
 
 @needs(Role.READER)
 def experiment(request: HttpRequest, pk: int) -> HttpResponse:
     # Read first, so that what arrives while the rest is read shows as a change.
-    context = live_part(Run.objects.filter(experiment=pk), "experiment", pk) | asked(request, pk)
-    shown, colours = context["experiment"], context["layout"].colours
-    runs = shown.runs.select_related("variant", "host", "kernel").defer("observed", "steps")
+    context = live_part(Run.objects.filter(experiment=pk), "experiment", pk)
+    view = View(request, pk)
+    context |= view.context()
+    colours = context["layout"].colours
+    runs = context["experiment"].runs.select_related("variant", "host", "kernel")
+    runs = runs.defer("observed", "steps", "state", "host__facts")
+    counts = runs.aggregate(all=Count("id"), measuring=Count("id", filter=Q(profiles_only=False)))
+    earlier = 0
+    if request.GET.get("runs") != "all":
+        earlier = max(0, counts["all"] - LISTED_RUNS)
     context |= {
-        "runs": [(run, colours.get(run.variant.name)) for run in runs.order_by("id")],
+        "runs": [(run, colours.get(run.variant.name)) for run in runs.order_by("id")[earlier:]],
+        "earlier_runs": earlier,
+        "repetitions": counts["measuring"],
         "failed": runs.filter(status="failed", retried=False).order_by("-id")[:3],
-        "plans": shown.plans.all(),
+        "plans": context["experiment"].plans.all(),
     }
-    return render(request, "experiment.html", context)
+    return view.render("experiment.html", context)
 
 
 @needs(Role.READER)
 def picked(request: HttpRequest) -> HttpResponse:
-    context = asked(request, None) if any(request.GET.getlist("pick")) else {}
-    chosen = (
-        [pick.variant.experiment_id for pick in context["report"].picks.values()] if context else []
-    )
+    view = View(request, None)
+    context = {}
     named = Experiment.objects.filter(name__icontains=request.GET.get("q", "").strip())
-    listed = [*chosen, *named.order_by("-id").values_list("id", flat=True)[:12]]
-    rows = Run.objects.filter(experiment__in=listed).order_by("-experiment", "variant", "host")
-    choices: dict[str, dict[tuple[int, str], list[str]]] = {}
-    names = ("experiment__name", "variant", "variant__name", "host__name")
-    for title, variant, name, host in rows.values_list(*names).distinct():
-        choices.setdefault(title, {}).setdefault((variant, name), []).append(host)
-    context["choices"] = {
-        title: [
-            choice
-            for (variant, name), hosts in variants.items()
-            for choice in [(str(variant), name)]
-            + [(f"{variant}@{host}", f"{name} on {host}") for host in hosts if len(hosts) > 1]
-        ]
-        for title, variants in choices.items()
-    }
-    return render(request, "picked.html", context | {"picks": request.GET.getlist("pick")})
+    offered = list(named.order_by("-id")[:OFFERED])
+    if view.report:
+        context = view.context()
+        offered += view.report.experiments
+    context |= {"choices": _choices(offered), "picks": request.GET.getlist("pick")}
+    return view.render("picked.html", context)
+
+
+def _choices(experiments: list[Experiment]) -> dict[str, list[tuple[str, str]]]:
+    """By experiment, each pick and its label: every variant, and its hosts if it has several."""
+    runs = Run.objects.filter(experiment__in=experiments).order_by("-experiment", "variant", "host")
+    rows = runs.values_list("experiment__name", "variant", "variant__name", "host__name")
+    hosts_of = defaultdict(list)
+    for title, variant_id, name, host in rows.distinct():
+        hosts_of[title, variant_id, name].append(host)
+    choices = defaultdict(list)
+    for (title, variant_id, name), hosts in hosts_of.items():
+        choices[title].append((str(variant_id), name))
+        if len(hosts) > 1:
+            choices[title] += [(f"{variant_id}@{host}", f"{name} on {host}") for host in hosts]
+    return dict(choices)
 
 
 @needs(Role.READER)
 def download(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    layout = asked(request, pk)["layout"]
-    name = slugify(layout.report.title)[:100] or "report"
+    view = View(request, pk)
+    if view.problems or not view.report:  # a file would not show that it is not what was asked
+        raise BadInput(" ".join(view.problems) or "pick some variants")
+    name = slugify(view.report.title)[:100] or "report"
     headers = {"Content-Disposition": f'attachment; filename="{name}.html"'}
-    return HttpResponse(document(layout.report, layout.relative), headers=headers)
+    relative = request.GET.get("scale") == "relative"
+    return HttpResponse(document(view.report, relative), headers=headers)
 
 
 @needs(Role.READER)

@@ -5,7 +5,7 @@ from html import escape
 from django import template
 from django.utils.safestring import mark_safe
 
-from benchsite.pages.panels import Entry
+from benchsite.pages.entries import Entry
 from runs.analysis import wording
 
 register = template.Library()

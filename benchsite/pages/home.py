@@ -1,21 +1,47 @@
+"""The home page: what is running, and each experiment with its answer."""
+
+from typing import Any
+
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from benchsite.access import Role, needs
 from runs.models import Experiment, Host, Plan, Run, Variant
-from runs.reporting.comparing import report
+from runs.reporting.opening import opening_report
 from workers.runner.progress import progress
 
 AT_ONCE = 30  # runs. The headline of a larger experiment comes after the page
+PER_PAGE = 20
+MOST_WORDS = 10  # of a search
 
 
 @needs(Role.READER)
 def home(request: HttpRequest) -> HttpResponse:
-    experiments = Experiment.objects.order_by("-id")
     query = request.GET.get("q", "").strip()
-    for word in query.split()[:10]:
+    page = Paginator(_matching(query), PER_PAGE).get_page(request.GET.get("page"))
+    runs = Run.objects.measuring().filter(experiment__in=list(page))
+    run_counts = dict(runs.values_list("experiment").annotate(Count("id")))
+    rows = []
+    for experiment in page:
+        run_count = run_counts.get(experiment.pk, 0)
+        shown = _headline(experiment) if run_count <= AT_ONCE else None
+        rows.append((experiment, run_count, shown))
+    context = {
+        "query": query,
+        "page": page,
+        "rows": rows,
+        "newcomer": not query and not Plan.objects.exists(),
+        "local": Host.objects.filter(kind=Host.Kind.LOCAL).first(),
+    }
+    return render(request, "home.html", context | _running())
+
+
+def _matching(query: str) -> QuerySet[Experiment]:
+    """The experiments in which every word of a search is found, the newest first."""
+    experiments = Experiment.objects.order_by("-id")
+    for word in query.split()[:MOST_WORDS]:
         runs = Run.objects.filter(experiment=OuterRef("pk")).filter(
             Q(host__name__icontains=word)
             | Q(kernel__release__icontains=word)
@@ -26,39 +52,30 @@ def home(request: HttpRequest) -> HttpResponse:
         variants = Variant.objects.filter(experiment=OuterRef("pk"), name__icontains=word)
         text = Q(name__icontains=word) | Q(notes__icontains=word) | Q(credit__icontains=word)
         experiments = experiments.filter(text | Exists(variants) | Exists(runs))
-    page = Paginator(experiments, 20).get_page(request.GET.get("page"))
-    sizes = dict(
-        Run.objects.filter(experiment__in=list(page))
-        .values_list("experiment")
-        .annotate(Count("id"))
-    )
-    context = {
-        "query": query,
-        "page": page,
-        "rows": [
-            (
-                each,
-                sizes.get(each.pk, 0),
-                report(each) if sizes.get(each.pk, 0) <= AT_ONCE else None,
-            )
-            for each in page
-        ],
-        "newcomer": not query and not Plan.objects.exists(),
-        "local": Host.objects.filter(kind=Host.Kind.LOCAL).first(),
-    }
-    return render(request, "home.html", context | _running())
+    return experiments
 
 
 @needs(Role.READER)
 def headline(request: HttpRequest, pk: int) -> HttpResponse:
-    found = report(get_object_or_404(Experiment, pk=pk))
-    return render(request, "parts/headline.html", {"report": found})
+    shown = _headline(get_object_or_404(Experiment, pk=pk))
+    return render(request, "parts/headline.html", {"headline": shown})
 
 
-def _running() -> dict:
+def _headline(experiment: Experiment) -> dict[str, Any]:
+    report = opening_report(experiment)
+    summary = report.headline()
+    baseline = report.comparison.against[summary.variant] if summary else ""
+    return {"report": report, "summary": summary, "baseline": baseline}
+
+
+def _running() -> dict[str, Any]:
     busy = Run.objects.filter(status__in=Run.ACTIVE).values("experiment")
-    states = ((e, progress(e.runs.all())) for e in Experiment.objects.filter(pk__in=busy))
-    return {"running": [(experiment, state) for experiment, state in states if state]}
+    running = []
+    for experiment in Experiment.objects.filter(pk__in=busy):
+        state = progress(experiment.runs.all())
+        if state:
+            running.append((experiment, state))
+    return {"running": running}
 
 
 @needs(Role.READER)

@@ -1,13 +1,25 @@
+"""The kernels that runs have used: their list, each one's record, and a test's history."""
+
+from collections import defaultdict
+from http import HTTPStatus
+from typing import Any
+
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import urlencode
 
 from benchsite.access import Role, needs
 from benchsite.pages.panels import COLOURS
 from runs.conditions import version_order
-from runs.models import Kernel, Measurement, Metric, Run, Variant
-from runs.reporting.history import HistoryQuestion, bouts, history
+from runs.errors import BadInput
+from runs.models import Kernel, Metric, Variant
+from runs.reporting import measured
+from runs.reporting.bouts import bouts
+from runs.reporting.history import History, HistoryQuestion, Point, history
 from runs.results import Cell
+
+LATEST_RUNS = 300  # whose variants a kernel's page lists
 
 
 @needs(Role.READER)
@@ -17,65 +29,90 @@ def kernels(request: HttpRequest) -> HttpResponse:
     )
     rows = sorted(counted.filter(run_count__gt=0), key=lambda kernel: kernel.boot_params)
     rows.sort(key=lambda kernel: version_order(kernel.release), reverse=True)
-    return render(request, "kernels.html", {"kernels": rows, "tests": sorted(_recent_tests())})
+    return render(request, "kernels.html", {"kernels": rows, "tests": measured.tests()})
 
 
 @needs(Role.READER)
 def kernel(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Kernel, pk=pk)
-    latest = list(shown.runs.order_by("-id").values_list("id", flat=True)[:300])
-    variants = Variant.objects.filter(runs__in=latest).annotate(run_count=Count("runs"))
+    latest = shown.runs.filter(profiles_only=False).order_by("-id")[:LATEST_RUNS]
+    variants = Variant.objects.filter(runs__in=list(latest.values_list("id", flat=True)))
+    variants = variants.annotate(run_count=Count("runs")).select_related("experiment")
     context = {
         "kernel": shown,
-        "bouts": bouts(shown),
+        "contests": _contests(shown),
         "siblings": Kernel.objects.filter(release=shown.release).exclude(pk=pk),
-        "variants": variants.select_related("experiment").order_by("-experiment_id", "id")[:200],
+        "variants": variants.order_by("-experiment_id", "id"),
     }
     return render(request, "kernel.html", context)
 
 
-def _recent_tests() -> set[str]:
-    """To choose from. Those of the newest runs will do, and are as quick to find on any site."""
-    newest = Run.objects.exclude(kernel=None).order_by("-id").values_list("id", flat=True)[:40]
-    known = Measurement.objects.filter(run__in=list(newest)).order_by()
-    return set(known.values_list("test", flat=True).distinct())
+def _contests(shown: Kernel) -> list[dict[str, Any]]:
+    """The kernel's bouts, gathered under the report that they come from."""
+    by_opponent = defaultdict(list)
+    for bout in bouts(shown):
+        by_opponent[bout["experiment"], bout["other"]].append(bout)
+    contests = []
+    for (experiment, _), its_bouts in by_opponent.items():
+        report = its_bouts[0]["report"]
+        query = urlencode(report.question.model_dump(exclude_defaults=True), doseq=True)
+        url = f"{experiment.get_absolute_url()}?{query}"
+        contests.append({"bouts": its_bouts, "report": report, "url": url})
+    return contests
 
 
 @needs(Role.READER)
 def across(request: HttpRequest) -> HttpResponse:
-    if not request.GET.get("test"):
+    test = request.GET.get("test")
+    if not test:
         return redirect("kernels")
-    question = HistoryQuestion.of(request.GET.lists())
-    found = history(question)
-    lines = list(dict.fromkeys(point.line for point in found.points))
-    metric = Metric.objects.get(name=found.metric)
-    at = {(point.line, point.kernel): point for point in found.points}
-    series = []
-    for i, line in enumerate(lines):
-        points = [at.get((line, kernel)) for kernel in found.kernels]
-        series.append(
-            {
-                "name": line,
-                "colour": i % COLOURS,
-                "means": [p and p.mean for p in points],
-                "ranges": [[p.low, p.high] if p and p.low else None for p in points],
-                "runs": [p.values if p else [] for p in points],
-                "arriving": [],
-            }
-        )
-    cell = Cell(found.test, found.threads)
-    context = {
-        "history": found,
+    context: dict[str, Any] = {"cell": test, "test": test, "tests": measured.tests()}
+    try:
+        answer = history(HistoryQuestion.of(request.GET.lists()))
+    except BadInput as error:
+        context["problems"] = [f"There is nothing to show: {error}."]
+        context["hosts"] = measured.hosts(test)
+        context["thread_counts"] = measured.thread_counts(test)
+        # A host and a thread count can each be on offer, and still never have met.
+        only_a_choice = "test" in error.fields and test in context["tests"]
+        status = HTTPStatus.OK if only_a_choice else HTTPStatus.BAD_REQUEST
+        return render(request, "history.html", context, status=status)
+    return render(request, "history.html", context | _drawn(answer))
+
+
+def _drawn(answer: History) -> dict[str, Any]:
+    lines: dict[str, dict[str, Point]] = defaultdict(dict)
+    for point in answer.points:
+        lines[point.line][point.kernel] = point
+    colours = {line: index % COLOURS for index, line in enumerate(lines)}
+    series = [
+        {"name": line, "colour": colours[line], **_series(answer.kernels, points)}
+        for line, points in lines.items()
+    ]
+    metric = Metric.objects.get(name=answer.metric)
+    cell = Cell(answer.test, answer.threads)
+    return {
+        "history": answer,
         "cell": cell,
-        "question": question,
         "metric": metric,
-        "tests": sorted({*_recent_tests(), found.test}),
-        "rows": [(point, lines.index(point.line) % COLOURS) for point in found.points],
+        "hosts": answer.hosts,
+        "thread_counts": answer.thread_counts,
+        "rows": [(point, colours[point.line]) for point in answer.points],
         "chart": {
             "title": str(cell),
+            "metric": metric.name,
             "unit": metric.unit,
-            "kernels": found.kernels,
+            "kernels": answer.kernels,
             "series": series,
         },
     }
-    return render(request, "history.html", context)
+
+
+def _series(kernels: list[str], by_kernel: dict[str, Point]) -> dict[str, Any]:
+    points = [by_kernel.get(kernel) for kernel in kernels]
+    return {
+        "means": [point.mean if point else None for point in points],
+        "ranges": [[point.low, point.high] if point and point.low else None for point in points],
+        "runs": [point.values if point else [] for point in points],
+        "arriving": [],
+    }

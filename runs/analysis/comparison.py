@@ -2,76 +2,38 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import TypeVar
 
-from runs.analysis import estimates
+from runs.analysis import estimates, zeros
 from runs.analysis.estimates import ByHost, Contrast, Estimate
+from runs.analysis.levels import Level, Pair
+from runs.analysis.samples import Sample, in_every, in_order
 from runs.results import Cell
 
 THRESHOLD = 0.02
-
-
-@dataclass
-class Sample:
-    """One run's values of one metric."""
-
-    run: int
-    variant: str
-    host: str
-    values: dict[Cell, float]
-    errors: dict[Cell, float] = field(default_factory=dict)
-
-    @cached_property
-    def logs(self) -> dict[Cell, float]:
-        """Of the values above zero."""
-        return {cell: math.log(value) for cell, value in self.values.items() if value}
-
-    def mean_log(self, cells: Iterable[Cell]) -> float:
-        return estimates.mean(list(map(self.logs.__getitem__, cells)) or [0.0])
-
-
-@dataclass
-class Level:
-    """One variant in one cell."""
-
-    by_host: ByHost = field(default_factory=dict)
-    error: float | None = None  # as published
-
-    @cached_property
-    def values(self) -> list[float]:
-        return [value for values in self.by_host.values() for value in values]
-
-    @cached_property
-    def mean(self) -> float:
-        """Geometric, like the ratios, with every host counting alike. Zeros rule that out."""
-        values = self.values
-        if min(values) == max(values):
-            return values[0]
-        if min(values) == 0:
-            return sum(value / len(values) for value in values)
-        return math.exp(estimates.mean([estimates.mean(v) for v in self.logs.values()]))
-
-    @cached_property
-    def logs(self) -> ByHost:
-        return {host: list(map(math.log, values)) for host, values in self.by_host.items()}
+T = TypeVar("T")
 
 
 @dataclass
 class Summary:
+    """One variant against its baseline, over many cells."""
+
     variant: str
     estimate: Estimate
-    cells: int
-    left_out: int
+    cells: int  # that it rests on
+    left_out: int  # of the cells that either side has
     group: str = ""
 
 
 class Comparison:
     """Three families of estimates, each corrected within itself: summaries, groups and cells.
 
-    Each is worked out when it is first asked for, since a headline needs no cells.
+    Each is worked out when it is first asked for, since a headline needs no cells. A ratio depends
+    on the runs of its own two variants alone.
     """
 
     def __init__(
@@ -84,132 +46,200 @@ class Comparison:
     ) -> None:
         """`baseline` is that of every other variant, or a baseline for each variant."""
         self.samples = [sample for sample in samples if sample.values]
-        self.higher_is_better, self.threshold, self.group_of = higher_is_better, threshold, group_of
+        self.higher_is_better = higher_is_better
+        self.threshold = threshold
+        self.group_of = group_of
         self.cells = in_order(chain.from_iterable(sample.values for sample in self.samples))
-        # Those with values, a common baseline first.
-        names = sorted(dict.fromkeys(s.variant for s in self.samples), key=lambda v: v != baseline)
-        wanted = dict.fromkeys(names, baseline) if isinstance(baseline, str) else baseline
-        self.variants = names
-        self.against = {v: wanted[v] for v in names if wanted.get(v) in names and wanted[v] != v}
+        self.samples_of: dict[str, list[Sample]] = {}
+        for sample in self.samples:
+            self.samples_of.setdefault(sample.variant, []).append(sample)
+        # Those that have values, with a common baseline first.
+        self.variants = sorted(self.samples_of, key=lambda variant: variant != baseline)
+        self.against: dict[str, str] = {}
+        for variant in self.variants:
+            wanted = baseline if isinstance(baseline, str) else baseline.get(variant)
+            if wanted in self.samples_of and wanted != variant:
+                self.against[variant] = wanted
+        self.baselines = set(self.against.values())
 
     @cached_property
     def summaries(self) -> list[Summary]:
+        """Each variant against its baseline, over all their cells."""
         return self._judged(list(self._overall.values()))
 
     @cached_property
     def groups(self) -> list[Summary]:
-        groups = defaultdict(list)
-        for cell in self.cells:
-            groups[self.group_of(cell.test)].append(cell)
-        names = sorted(groups.keys() - {""}) if len(groups) > 1 else []
-        return self._judged([self._summary(v, groups[n], n) for v in self.against for n in names])
+        """The same over each group of tests, if there is more than one group."""
+        groups = {self.group_of(cell.test) for cell in self.cells}
+        if len(groups) < 2:
+            return []
+        names = sorted(groups - {""})
+        family = [self._summary(variant, name) for variant in self.against for name in names]
+        return self._judged(family)
+
+    @cached_property
+    def levels_of(self) -> dict[str, dict[Cell, Level]]:
+        """Each variant's cells, in order, on all its hosts. Beside a ratio, show `pairs`."""
+        rank = {cell: index for index, cell in enumerate(self.cells)}
+        levels_of = {}
+        for variant in self.variants:
+            levels = _levels(self.samples_of[variant])
+            levels_of[variant] = {
+                cell: levels[cell] for cell in sorted(levels, key=rank.__getitem__)
+            }
+        return levels_of
 
     @cached_property
     def levels(self) -> dict[tuple[str, Cell], Level]:
-        levels: dict[tuple[str, Cell], Level] = defaultdict(Level)
-        for sample in self.samples:
-            for cell, value in sample.values.items():
-                levels[sample.variant, cell].by_host.setdefault(sample.host, []).append(value)
-        for sample in self.samples:
-            for cell, error in sample.errors.items():
-                # A published error belongs to one value, not to the mean of several.
-                if cell in sample.values and len(levels[sample.variant, cell].values) == 1:
-                    levels[sample.variant, cell].error = error
-        return dict(levels)
+        """`levels_of`, by variant and cell."""
+        return _flattened(self.levels_of)
+
+    @cached_property
+    def pairs_of(self) -> dict[str, dict[Cell, Pair]]:
+        """For each variant that has a baseline, the cells that both have, in order and judged."""
+        pairs_of = {variant: self._pairs(variant) for variant in self.against}
+        family: list[tuple[Estimate, Contrast]] = []
+        with_zeros = []
+        for variant, pairs in pairs_of.items():
+            positive = []
+            for pair in pairs.values():
+                if pair.has_zero:
+                    with_zeros.append(pair)
+                else:
+                    positive.append(pair)
+            family += self._moderated(variant, positive)
+        estimates.judge(family, self.higher_is_better, self.threshold)
+        zeros.judge(with_zeros, self.higher_is_better)
+        return pairs_of
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, Cell], Pair]:
+        """`pairs_of`, by variant and cell."""
+        return _flattened(self.pairs_of)
 
     @cached_property
     def ratios(self) -> dict[tuple[str, Cell], Estimate]:
-        levels, found, family = self.levels, {}, list[tuple[Estimate, Contrast]]()
-        for variant, baseline in self.against.items():
-            own = []
-            for cell in self.cells:
-                ours, theirs = levels.get((variant, cell)), levels.get((baseline, cell))
-                if ours and theirs:
-                    found[variant, cell], contrast = _cell(ours, theirs)
-                    if contrast:
-                        own.append((found[variant, cell], contrast))
-            overall = self._overall[variant][1]
-            moderated = estimates.moderate([c for _, c in own], overall.variance if overall else 0)
-            family += zip([estimate for estimate, _ in own], moderated, strict=True)
-        estimates.judge(family, self.higher_is_better, self.threshold)
-        return found
+        return {key: pair.estimate for key, pair in self.pairs.items()}
 
     def worse_cells(self, variant: str) -> list[Cell]:
-        """The worst first."""
-        found = {cell: self.ratios.get((variant, cell)) for cell in self.cells}
-        ratios = {cell: e.ratio or 0 for cell, e in found.items() if e and e.verdict == "worse"}
-        return sorted(ratios, key=ratios.__getitem__, reverse=not self.higher_is_better)
+        """The cells in which a variant is worse than its baseline, the worst first."""
+        pairs = self.pairs_of.get(variant, {})
+        worse = [cell for cell, pair in pairs.items() if pair.estimate.verdict == "worse"]
+        return sorted(worse, key=lambda cell: -pairs[cell].estimate.size)
 
     @property
     def regressed(self) -> bool | None:
         """Whether any cell or summary is worse. None if nothing has a baseline to be held to."""
-        whole = (summary.estimate for summary in self.summaries + self.groups)
-        verdicts = {estimate.verdict for estimate in chain(self.ratios.values(), whole)}
-        return "worse" in verdicts if self.ratios else None
+        if not self.ratios:
+            return None
+        of_summaries = [summary.estimate for summary in self.summaries + self.groups]
+        return any(e.verdict == "worse" for e in chain(self.ratios.values(), of_summaries))
+
+    def _pairs(self, variant: str) -> dict[Cell, Pair]:
+        baseline_levels = self.levels_of[self.against[variant]]
+        return {
+            cell: Pair.of(level, baseline_levels[cell])
+            for cell, level in self.levels_of[variant].items()
+            if cell in baseline_levels
+        }
+
+    def _moderated(self, variant: str, pairs: list[Pair]) -> list[tuple[Estimate, Contrast]]:
+        """The contrasts of one variant's cells, each borrowing variance from the others."""
+        contrasts = [_contrast(p.estimate, p.level.logs, p.baseline.logs) for p in pairs]
+        _, overall = self._overall[variant]
+        moderated = estimates.moderate(contrasts, overall.variance if overall else 0)
+        return list(zip([pair.estimate for pair in pairs], moderated, strict=True))
 
     @cached_property
     def _overall(self) -> dict[str, tuple[Summary, Contrast | None]]:
-        return {variant: self._summary(variant, self.cells) for variant in self.against}
+        return {variant: self._summary(variant, "") for variant in self.against}
+
+    def _summary(self, variant: str, group: str) -> tuple[Summary, Contrast | None]:
+        """Compares each run's own geometric mean, because the cells of one run move together."""
+        samples = self.samples_of[variant]
+        baseline_samples = self.samples_of[self.against[variant]]
+        either = self._cells_of[variant] | self._cells_of[self.against[variant]]
+        if group:
+            either = {cell for cell in either if self.group_of(cell.test) == group}
+
+        shared_hosts = {s.host for s in samples} & {s.host for s in baseline_samples}
+        if shared_hosts:
+            samples = [sample for sample in samples if sample.host in shared_hosts]
+            baseline_samples = [s for s in baseline_samples if s.host in shared_hosts]
+        used = in_every(samples + baseline_samples) & either
+        estimate = Estimate(len(samples), len(baseline_samples))
+        summary = Summary(variant, estimate, len(used), len(either) - len(used), group)
+        if not used:
+            return summary, None
+        means = _mean_logs(samples, used)
+        baseline_means = _mean_logs(baseline_samples, used)
+        return summary, _contrast(estimate, means, baseline_means)
 
     @cached_property
-    def _in_all(self) -> set[Cell]:
-        return in_every(self.samples)
+    def _cells_of(self) -> dict[str, set[Cell]]:
+        return {
+            variant: set(chain.from_iterable(sample.values for sample in samples))
+            for variant, samples in self.samples_of.items()
+        }
 
     def _judged(self, family: list[tuple[Summary, Contrast | None]]) -> list[Summary]:
-        tested = [(summary.estimate, contrast) for summary, contrast in family if contrast]
+        tested = []
+        for summary, contrast in family:
+            if contrast:
+                tested.append((summary.estimate, contrast))
+            else:
+                self._judge_by_cells(summary)
         estimates.judge(tested, self.higher_is_better, self.threshold)
         return [summary for summary, _ in family]
 
-    def _summary(
-        self, variant: str, cells: Sequence[Cell], group: str = ""
-    ) -> tuple[Summary, Contrast | None]:
-        """From each run's own geometric mean, because the cells of one run move together."""
-        pair = [s for s in self.samples if s.variant in (variant, self.against[variant])]
-        # The same cells for every variant if there are any, so that summaries can be ranked.
-        common = self._in_all or in_every(pair)
-        used = [cell for cell in cells if cell in common]
-        sides: tuple[ByHost, ByHost] = {}, {}
-        for sample in pair:
-            side = sides[sample.variant != variant]
-            side.setdefault(sample.host, []).append(sample.mean_log(used))
-        if not used:
-            n, baseline_n = (sum(map(len, side.values())) for side in sides)
-            nothing = Estimate(n, baseline_n)
-            nothing.verdict = "inconclusive" if min(n, baseline_n) > 1 else "unreplicated"
-            return Summary(variant, nothing, 0, len(cells), group), None
-        estimate, found = _estimate(*sides)
-        return Summary(variant, estimate, len(used), len(cells) - len(used), group), found
+    def _judge_by_cells(self, summary: Summary) -> None:
+        """Where zeros leave no geometric mean, a summary can still say what all its cells say."""
+        if summary.estimate.replicated:
+            summary.estimate.verdict = "inconclusive"
+        pairs = [
+            pair
+            for cell, pair in self.pairs_of[summary.variant].items()
+            if summary.group in ("", self.group_of(cell.test))
+        ]
+        answers = {(pair.estimate.ratio, pair.estimate.verdict) for pair in pairs}
+        if len(answers) == 1 and all(pair.has_zero for pair in pairs):
+            summary.estimate.ratio, summary.estimate.verdict = answers.pop()
+            summary.cells = len(pairs)
+            summary.left_out -= len(pairs)
 
 
-def in_every(samples: Sequence[Sample]) -> set[Cell]:
-    """The cells that are above zero in all of them."""
-    return set(samples[0].logs).intersection(*(sample.logs for sample in samples[1:]))
+def _levels(samples: list[Sample]) -> dict[Cell, Level]:
+    """Gathers the values of one variant's runs by cell."""
+    levels: dict[Cell, Level] = defaultdict(Level)
+    for sample in samples:
+        for cell, value in sample.values.items():
+            levels[cell].by_host.setdefault(sample.host, []).append(value)
+    for sample in samples:
+        for cell, error in sample.errors.items():
+            # A published error belongs to one value, not to the mean of several.
+            if cell in sample.values and len(levels[cell].values) == 1:
+                levels[cell].error = error
+    return levels
 
 
-def in_order(cells: Iterable[Cell]) -> list[Cell]:
-    """Tests as first seen, thread counts ascending."""
-    distinct = dict.fromkeys(cells)
-    rank = {test: i for i, test in enumerate(dict.fromkeys(cell.test for cell in distinct))}
-    return sorted(distinct, key=lambda cell: (rank[cell.test], cell.threads or 0))
+def _flattened(by_variant: Mapping[str, Mapping[Cell, T]]) -> dict[tuple[str, Cell], T]:
+    return {
+        (variant, cell): item
+        for variant, by_cell in by_variant.items()
+        for cell, item in by_cell.items()
+    }
 
 
-def _cell(variant: Level, baseline: Level) -> tuple[Estimate, Contrast | None]:
-    if min(variant.values) > 0 and min(baseline.values) > 0:
-        return _estimate(variant.logs, baseline.logs)
-    # Zero has no logarithm: give the plain ratio where there is one, and claim only "all zero".
-    estimate = Estimate(len(variant.values), len(baseline.values))
-    all_zero = variant.mean == baseline.mean == 0
-    estimate.ratio = variant.mean / baseline.mean if baseline.mean else 1.0 if all_zero else None
-    if min(estimate.n, estimate.baseline_n) > 1:
-        estimate.verdict = "same" if all_zero else "inconclusive"
-        if all_zero:
-            estimate.low = estimate.high = 1.0
-    return estimate, None
+def _mean_logs(samples: list[Sample], cells: set[Cell]) -> ByHost:
+    by_host: ByHost = {}
+    for sample in samples:
+        by_host.setdefault(sample.host, []).append(sample.mean_log(cells))
+    return by_host
 
 
-def _estimate(variant: ByHost, baseline: ByHost) -> tuple[Estimate, Contrast]:
-    pairs = estimates.strata(variant, baseline)
-    found = estimates.contrast(pairs)
-    estimate = Estimate(sum(len(pair[0]) for pair in pairs), sum(len(pair[1]) for pair in pairs))
-    estimate.noise = math.sqrt(found.variance) if found.df else None
-    return estimate, found
+def _contrast(estimate: Estimate, logs: ByHost, baseline_logs: ByHost) -> Contrast:
+    """The contrast of two sides. Notes their noise in the estimate."""
+    contrast = estimates.contrast(estimates.strata(logs, baseline_logs))
+    if contrast.df:
+        estimate.noise = math.sqrt(contrast.variance) if contrast.has_spread else 0.0
+    return contrast

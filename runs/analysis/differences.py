@@ -4,63 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from runs import conditions
-from runs.results import Cell
-
-# Different in every run, or another way of saying something that has its own key.
-_NOISE = re.compile(
-    r"data|client\.busy_cpus|boot_id|cmdline|hostname|load_average|busy_cpus|unconfirmed|mount_defaults|free_space_mib|data_dir|data_device|kernel_log"
-    r"|settings\.(.*(dir|_file|_path|socket|_basename|_index|_uuid|_seed\d|timestamp|port)"
-    r"|hostname|log_error|server_uid|pseudo_thread_id|gtid_.*(pos|state|executed)|wsrep_node_name"
-    r"|innodb_buffer_pool_load_now|.*_director(y|ies)|server_version(_num)?|version|version_source_revision|innodb_version)"
-)
-
-
-@dataclass
-class RunFacts:
-    """What is known of a run apart from its values."""
-
-    id: int
-    variant: str
-    host: str
-    repetition: int
-    status: str
-    requested: dict[str, str]
-    observed: dict[str, str]
-    plan: int | None = None  # None for an imported run
-    excluded: str = ""
-    mismatch: str = ""
-    started_at: datetime | None = None
-    finished_at: datetime | None = None
-    remarks: list[tuple[Cell, str, str]] = field(default_factory=list)  # each with its kind
-
-    def __str__(self) -> str:
-        return f"{self.variant} #{self.repetition} on {self.host}"
-
-    def value(self, key: str) -> str:
-        """What it asked for, or else what was found. A kernel includes its boot parameters."""
-        if key in ("host", "variant"):
-            return str(getattr(self, key))
-        if key == "kernel":
-            found = self.requested | self.observed
-            params = conditions.boot_params(found.get("boot_params", ""))
-            return f"{found.get('kernel', '')} {params}".strip()
-        return self.requested.get(key) or self.observed.get(key, "")
-
-    @property
-    def counts(self) -> bool:
-        return self.status == "succeeded" and not self.excluded
-
-
-@dataclass
-class Difference:
-    key: str
-    planned: bool
-    values: dict[str, list[str]] = field(default_factory=dict)  # each variant's distinct ones
-    default_of_version: bool = False  # a database variable that only follows version or engine
-
+from runs.analysis.facts import RunFacts
+from runs.noise import NOISE
 
 # What varying one key is expected to move.
 _FOLLOWS = {
@@ -82,33 +29,72 @@ _FOLLOWS = {
 }
 
 
+@dataclass
+class Difference:
+    """A condition that was not the same in all runs."""
+
+    key: str
+    planned: bool
+    values: dict[str, list[str]] = field(default_factory=dict)  # each variant's distinct ones
+    default_of_version: bool = False  # a database variable that only follows version or engine
+
+    @property
+    def between_variants(self) -> bool:
+        """False if every variant had the same mixture of values."""
+        return len({frozenset(values) for values in self.values.values()}) > 1
+
+
 def differences(runs: Sequence[RunFacts]) -> list[Difference]:
+    """Every observed condition in which the runs differ, less the noise."""
     planned = _planned(runs)
     expected = re.compile("|".join(_FOLLOWS[cause] for cause in planned if cause in _FOLLOWS))
-    found = []
+    every = []
     for key in conditions.differing([run.observed for run in runs]):
-        if _NOISE.fullmatch(key) and key not in planned:
-            continue
-        spellings: dict[str, dict[str, str]] = defaultdict(dict)
-        by_version = set()
-        for run in runs:
-            value = run.observed.get(key, "")
-            plain = conditions.canonical({key: value}).get(key, "")
-            spellings[run.variant].setdefault(plain, value)
-            by_version.add(((run.observed.get("database"), run.observed.get("engine")), plain))
-        values = {variant: list(seen.values()) for variant, seen in spellings.items()}
-        asked = key in planned or bool(expected.fullmatch(key))
-        default = len(dict(by_version)) == len(by_version) and key.startswith(conditions.SETTING)
-        found.append(Difference(key, asked or default, values, default and key not in planned))
-    return found
+        difference = Difference(key, True, _values_by_variant(runs, key))
+        if key in planned:
+            every.append(difference)
+        elif key not in NOISE:
+            difference.default_of_version = _follows_the_version(runs, key)
+            difference.planned = difference.default_of_version or bool(expected.fullmatch(key))
+            every.append(difference)
+    return every
+
+
+def _values_by_variant(runs: Sequence[RunFacts], key: str) -> dict[str, list[str]]:
+    """The distinct values that each variant had, as they were first spelled."""
+    spellings: dict[str, dict[str, str]] = defaultdict(dict)
+    for run in runs:
+        value = run.observed.get(key, "")
+        spellings[run.variant].setdefault(conditions.canonical_value(key, value), value)
+    return {variant: list(seen.values()) for variant, seen in spellings.items()}
+
+
+def _follows_the_version(runs: Sequence[RunFacts], key: str) -> bool:
+    """Whether a key is a database variable with one value for each version and engine."""
+    if not key.startswith(conditions.SETTING):
+        return False
+    values_of_version = defaultdict(set)
+    for run in runs:
+        version = (run.observed.get("database"), run.observed.get("engine"))
+        values_of_version[version].add(conditions.canonical_value(key, run.observed.get(key, "")))
+    return all(len(values) == 1 for values in values_of_version.values())
 
 
 def _planned(runs: Sequence[RunFacts]) -> set[str]:
-    """A workload option counts only if one plan varied it: between plans it may be a slip."""
-    keys = conditions.differing([run.requested for run in runs])
-    return {
-        key
-        for key in keys
-        if not key.startswith("workload.")
-        or len({(run.plan, run.requested.get(key)) for run in runs}) > len({r.plan for r in runs})
-    }
+    """The keys that the runs asked to differ in."""
+    planned = set()
+    for key in conditions.differing([run.requested for run in runs]):
+        # Between plans, a workload option that differs may be a slip.
+        if not key.startswith("workload.") or _one_plan_varied(runs, key):
+            planned.add(key)
+    return planned
+
+
+def _one_plan_varied(runs: Sequence[RunFacts], key: str) -> bool:
+    """Goes by the plan that first ran each variant, since a repeat gathers variants in one."""
+    first_plan_of: dict[str, int | None] = {}
+    values_of_plan = defaultdict(set)
+    for run in runs:
+        plan = first_plan_of.setdefault(run.variant, run.plan)
+        values_of_plan[plan].add(run.requested.get(key))
+    return any(len(values) > 1 for values in values_of_plan.values())

@@ -15,7 +15,10 @@ ALPHA = 0.05
 PRIOR_DF = 4  # more lets quiet cells vouch for noisy ones
 ODD_ONE_OUT = 6  # a cell with this many times the median variance borrows nothing
 SAFETY = 1.25  # on p: an exact test errs in 5% of tables, and we promise at most that
-Z_95, Z_80 = 1.96, 0.84
+Z_95 = 1.96
+Z_80 = 0.84
+ROUNDING = 1e-12  # a spread this small comes from arithmetic, and not from the runs
+LARGEST_LOG = 700.0  # of a ratio. Much beyond it, a float overflows
 
 
 class Contrast(NamedTuple):
@@ -28,76 +31,23 @@ class Contrast(NamedTuple):
 
     @property
     def error(self) -> float:
+        """The standard error of the difference."""
         return math.sqrt(self.variance / self.weight)
 
+    @property
+    def has_spread(self) -> bool:
+        """False if the runs agree exactly, as copies of one run do: their noise is then unknown."""
+        return self.error > ROUNDING
+
     def p_and_margin(self) -> tuple[float, float]:
-        """Two-sided p, and half the width of the 95% interval."""
-        if not (error := self.error):
-            return (0.0 if abs(self.difference) > 1e-12 else 1.0), 0.0
-        p = student.two_sided(self.difference / error, self.df)
-        return p, student.critical(ALPHA, self.df) * error
-
-
-def mean(values: Sequence[float]) -> float:
-    return math.fsum(values) / len(values)
-
-
-def strata(variant: ByHost, baseline: ByHost) -> list[tuple[list[float], list[float]]]:
-    """Each shared host's runs, so that hosts cancel out. With none shared, all runs as one."""
-    shared = [(runs, baseline[host]) for host, runs in variant.items() if host in baseline]
-    return shared or [(_pooled(variant), _pooled(baseline))]
-
-
-def _pooled(by_host: ByHost) -> list[float]:
-    return [value for values in by_host.values() for value in values]
-
-
-def contrast(pairs: Sequence[tuple[list[float], list[float]]]) -> Contrast:
-    """Least squares for value = host + variant + noise."""
-    squares = difference = weight = 0.0
-    n = baseline_n = 0
-    for ours, theirs in pairs:
-        centre, baseline_centre = mean(ours), mean(theirs)
-        squares += math.dist(ours, [centre] * len(ours)) ** 2
-        squares += math.dist(theirs, [baseline_centre] * len(theirs)) ** 2
-        # A running weighted mean of the hosts' differences. Their scatter is noise too.
-        own_weight = len(ours) * len(theirs) / (len(ours) + len(theirs))
-        gap = centre - baseline_centre - difference
-        squares += gap**2 * own_weight * weight / (weight + own_weight)
-        weight += own_weight
-        difference += gap * (own_weight / weight)
-        n, baseline_n = n + len(ours), baseline_n + len(theirs)
-    df = n + baseline_n - len(pairs) - 1 if min(n, baseline_n) > 1 else 0
-    return Contrast(difference, squares / df if df else 0.0, df, weight)
-
-
-def moderate(contrasts: Sequence[Contrast], shared: float = 0) -> list[Contrast]:
-    """Pulls each cell's variance toward the mean of all: three runs say little about their own.
-
-    `shared` is the variance of the runs' own means. Cells that move together, or that differ
-    widely in noise, say less about each other, and so lend less.
-    """
-    variances = [c.variance for c in contrasts if c.df]
-    if len(variances) < 2 or not (prior := mean(variances)):
-        return list(contrasts)
-    typical = statistics.median(variances)
-    trust = max(0, 1 - shared / prior) * min(1, 1.3 * typical / prior)
-    lent = min(PRIOR_DF, len(variances) - 1) * trust**2
-    prior = mean([variance for variance in variances if variance <= ODD_ONE_OUT * typical])
-    return [
-        c._replace(variance=(lent * prior + c.df * c.variance) / (lent + c.df), df=c.df + lent)
-        if c.df and c.variance <= ODD_ONE_OUT * typical
-        else c
-        for c in contrasts
-    ]
-
-
-def q_values(ps: Sequence[float]) -> list[float]:
-    """Benjamini-Hochberg."""
-    qs, lowest = [1.0] * len(ps), 1.0
-    for rank, i in reversed(list(enumerate(sorted(range(len(ps)), key=ps.__getitem__), 1))):
-        qs[i] = lowest = min(lowest, ps[i] * len(ps) / rank)
-    return qs
+        """The two-sided p, and half the width of the 95% interval."""
+        error = self.error
+        if error:
+            p = student.two_sided(self.difference / error, self.df)
+            return p, student.critical(ALPHA, self.df) * error
+        if abs(self.difference) > ROUNDING:
+            return 0.0, 0.0
+        return 1.0, 0.0
 
 
 @dataclass
@@ -114,38 +64,163 @@ class Estimate:
     noise: float | None = None  # run-to-run standard deviation, as a share of the value
     more_runs: int | None = None  # a side, to probably settle an inconclusive one
 
+    @property
+    def replicated(self) -> bool:
+        return self.n > 1 and self.baseline_n > 1
+
+    @property
+    def changed(self) -> bool:
+        return self.verdict in ("better", "worse")
+
+    @property
+    def size(self) -> float:
+        """How far the ratio is from one, for ranking. A change to or from zero is the largest."""
+        if self.ratio:
+            return abs(math.log(self.ratio))
+        return math.inf
+
+
+def mean(values: Sequence[float]) -> float:
+    return math.fsum(values) / len(values)
+
+
+def exp(x: float) -> float:
+    """The ratio that a logarithm stands for, kept within what a float can hold."""
+    return math.exp(max(-LARGEST_LOG, min(LARGEST_LOG, x)))
+
+
+def quotient(value: float, divisor: float) -> float:
+    """One value over another, kept within what a float can hold."""
+    return min(value / divisor, exp(LARGEST_LOG))
+
+
+def pooled(by_host: ByHost) -> list[float]:
+    """The values of all hosts in one list."""
+    return [value for values in by_host.values() for value in values]
+
+
+def strata(variant: ByHost, baseline: ByHost) -> list[tuple[list[float], list[float]]]:
+    """Each shared host's runs, so that hosts cancel out. With none shared, all runs as one."""
+    shared = [(runs, baseline[host]) for host, runs in variant.items() if host in baseline]
+    return shared or [(pooled(variant), pooled(baseline))]
+
+
+def weight_of(n: int, baseline_n: int) -> float:
+    """How much a host counts in a ratio, given its number of runs on each side."""
+    return n * baseline_n / (n + baseline_n)
+
+
+def sum_of_squares(values: Sequence[float]) -> float:
+    """The squared distances of the values from their mean, added up."""
+    return math.dist(values, [mean(values)] * len(values)) ** 2
+
+
+def contrast(pairs: Sequence[tuple[list[float], list[float]]]) -> Contrast:
+    """Least squares for value = host + variant + noise. Each pair is one host's two sides."""
+    squares = difference = weight = 0.0
+    n = baseline_n = 0
+    for values, baseline_values in pairs:
+        squares += sum_of_squares(values) + sum_of_squares(baseline_values)
+        # A running weighted mean of the hosts' differences. Their scatter is noise too.
+        host_weight = weight_of(len(values), len(baseline_values))
+        gap = mean(values) - mean(baseline_values) - difference
+        squares += gap**2 * host_weight * weight / (weight + host_weight)
+        weight += host_weight
+        difference += gap * (host_weight / weight)
+        n += len(values)
+        baseline_n += len(baseline_values)
+    if min(n, baseline_n) < 2:
+        return Contrast(difference, 0.0, 0, weight)
+    df = n + baseline_n - len(pairs) - 1
+    return Contrast(difference, squares / df, df, weight)
+
+
+def moderate(contrasts: Sequence[Contrast], shared: float = 0) -> list[Contrast]:
+    """Pulls each cell's variance toward the mean of all: three runs say little about their own.
+
+    `shared` is the variance of the runs' own means. Cells that move together, or that differ
+    widely in noise, say less about each other, and so lend less.
+    """
+    variances = [cell.variance for cell in contrasts if cell.df]
+    if len(variances) < 2 or not any(variances):
+        return list(contrasts)
+    average = mean(variances)
+    typical = statistics.median(variances)
+    independence = max(0, 1 - shared / average)
+    likeness = min(1, 1.3 * typical / average)
+    lent_df = min(PRIOR_DF, len(variances) - 1) * (independence * likeness) ** 2
+    limit = ODD_ONE_OUT * typical
+    prior = mean([variance for variance in variances if variance <= limit])
+
+    moderated = []
+    for cell in contrasts:
+        if cell.df and cell.variance <= limit:
+            df = cell.df + lent_df
+            variance = (lent_df * prior + cell.df * cell.variance) / df
+            cell = Contrast(cell.difference, variance, df, cell.weight)
+        moderated.append(cell)
+    return moderated
+
+
+def q_values(ps: Sequence[float]) -> list[float]:
+    """The p values, corrected for their number by the method of Benjamini and Hochberg."""
+    ascending = sorted(range(len(ps)), key=ps.__getitem__)
+    qs = [1.0] * len(ps)
+    lowest = 1.0
+    for rank in range(len(ps), 0, -1):
+        index = ascending[rank - 1]
+        lowest = min(lowest, ps[index] * len(ps) / rank)
+        qs[index] = lowest
+    return qs
+
+
+def verdict_of_change(rose: bool, higher_is_better: bool) -> Verdict:
+    return "better" if rose == higher_is_better else "worse"
+
 
 def judge(
     family: Sequence[tuple[Estimate, Contrast]], higher_is_better: bool, threshold: float
 ) -> None:
     """Fills in estimates that are read together, and so are corrected together."""
-    for estimate, c in family:
-        estimate.ratio = exp(c.difference)
-    tested = [(estimate, c, *c.p_and_margin()) for estimate, c in family if c.df]
-    qs = q_values([SAFETY * p for _, _, p, _ in tested])
-    next_level = ALPHA / SAFETY * min(1, (1 + sum(q < ALPHA for q in qs)) / max(1, len(qs)))
-    for (estimate, c, _, margin), q in zip(tested, qs, strict=True):
-        low, high = exp(c.difference - margin), exp(c.difference + margin)
-        estimate.low, estimate.high, estimate.q = low, high, q
-        if low >= 1 - threshold and high <= 1 + threshold:
+    tested = []
+    ps = []
+    for estimate, change in family:
+        estimate.ratio = exp(change.difference)
+        if not change.df:
+            continue
+        estimate.verdict = "inconclusive"
+        if not change.has_spread:
+            continue
+        p, margin = change.p_and_margin()
+        estimate.low = exp(change.difference - margin)
+        estimate.high = exp(change.difference + margin)
+        within_threshold = 1 - threshold <= estimate.low and estimate.high <= 1 + threshold
+        tested.append((estimate, change, within_threshold))
+        ps.append(SAFETY * p)
+    if not tested:
+        return
+
+    qs = q_values(ps)
+    # The p that one more cell would need, to be counted among those that changed.
+    discoveries = sum(q < ALPHA for q in qs)
+    next_level = ALPHA / SAFETY * min(1, (discoveries + 1) / len(qs))
+    z_to_differ = Z_80 - statistics.NormalDist().inv_cdf(next_level / 2)
+    for (estimate, change, within_threshold), q in zip(tested, qs, strict=True):
+        estimate.q = q
+        if within_threshold:
             estimate.verdict = "same"
         elif q < ALPHA:
-            estimate.verdict = "better" if (c.difference > 0) == higher_is_better else "worse"
+            estimate.verdict = verdict_of_change(change.difference > 0, higher_is_better)
         else:
-            estimate.verdict = "inconclusive"
-            runs = min(estimate.n, estimate.baseline_n)
-            estimate.more_runs = _more_runs(c, runs, next_level, threshold)
+            runs_so_far = min(estimate.n, estimate.baseline_n)
+            estimate.more_runs = max(1, _runs_needed(change, z_to_differ, threshold) - runs_so_far)
 
 
-def _more_runs(c: Contrast, runs: int, level: float, threshold: float) -> int:
-    """Enough for four chances in five of some verdict, if the truth is what was seen so far."""
-    to_differ = abs(c.difference) / (Z_80 - statistics.NormalDist().inv_cdf(level / 2))
-    room = math.log1p(math.copysign(threshold, c.difference))
-    to_match = (abs(room) - abs(c.difference)) / (Z_80 + Z_95)
-    error_needed = max(to_differ, to_match, 1e-9)
+def _runs_needed(change: Contrast, z_to_differ: float, threshold: float) -> int:
+    """Runs a side for four chances in five of some verdict, if the truth is what was seen."""
+    error_to_differ = abs(change.difference) / z_to_differ
+    room = math.log1p(math.copysign(threshold, change.difference))
+    error_to_match = (abs(room) - abs(change.difference)) / (Z_80 + Z_95)
+    error_needed = max(error_to_differ, error_to_match, 1e-9)
     # One extra, because a t distribution has wider tails than the normal used here.
-    return max(1, math.ceil(2 * c.variance / error_needed**2) + 1 - runs)
-
-
-def exp(x: float) -> float:
-    return math.exp(max(-700.0, min(700.0, x)))
+    return math.ceil(2 * change.variance / error_needed**2) + 1

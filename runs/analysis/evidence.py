@@ -1,11 +1,12 @@
 """What moved together with a result. These are measurements, and no claim about causes."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from runs.analysis import wording
 from runs.analysis.comparison import Comparison, Sample
+from runs.analysis.estimates import Estimate
+from runs.analysis.levels import Pair
 from runs.results import Cell
 
 # Each with the level below which it makes no difference, so that 0.001 against 0.01 is no news.
@@ -29,12 +30,19 @@ COSTS = {
     "db_size_mib": ("MiB on disk", 1),
     "db_memory_mib": ("the database's MiB of memory", 1),
 }
-_CERTAINTY = {"better": "clear", "worse": "clear", "same": "within 2%"}
-_CERTAINTY |= {"inconclusive": "may be noise", "unreplicated": "one run"}
+_CERTAINTY = {
+    "better": "clear",
+    "worse": "clear",
+    "same": "within 2%",
+    "inconclusive": "may be noise",
+    "unreplicated": "one run",
+}
 
 
 @dataclass
 class Finding:
+    """How one cost differs between a variant and its baseline."""
+
     metric: str
     text: str
     certainty: str
@@ -44,38 +52,62 @@ class Finding:
 
 
 def evidence(runs: Sequence[Sample], against: Mapping[str, str]) -> dict[str, list[Finding]]:
-    """By variant, the surest and largest first. Each run's cells are its metrics."""
-    exact = Comparison(runs, against, False)
-    floored = Comparison(
-        [replace(run, values=_floored(run.values)) for run in runs], against, False
-    )
-    found: dict[str, list[Finding]] = {}
-    for (variant, cell), e in floored.ratios.items():
-        (title, floor), sides = COSTS[cell.test], (variant, against[variant])
-        ours, theirs = (exact.levels[side, cell] for side in sides)
-        unit = "%" * cell.test.endswith("_percent")
-        if max(*ours.values, *theirs.values) <= floor:
+    """Each variant's findings, the surest and largest first. Each run's cells are its metrics."""
+    exact = Comparison(runs, against, higher_is_better=False)
+    floored_runs = [replace(run, values=_floored(run.values)) for run in runs]
+    floored = Comparison(floored_runs, against, higher_is_better=False)
+    findings_of: dict[str, list[Finding]] = {}
+    for (variant, cell), estimate in floored.ratios.items():
+        metric = cell.test
+        pair = exact.pairs[variant, cell]
+        _, floor = COSTS[metric]
+        if max(*pair.level.values, *pair.baseline.values) <= floor:
             continue
-        if e.verdict == "same":
-            text = f"{title} unchanged"
-        elif unit or min(*ours.values, *theirs.values) < floor:
-            text = f"{title} {_brief(theirs.mean)}{unit} to {_brief(ours.mean)}{unit}"
-        else:
-            say = wording.factor if (e.high or e.ratio or 0) >= 3 else wording.change
-            text = f"{title} {say(e.ratio)}"
-            text += f" ({say(e.low)} to {say(e.high)})" if e.low else ""
-        size = abs(math.log(e.ratio or 1))
-        finding = Finding(cell.test, text, _CERTAINTY[e.verdict], ours.mean, theirs.mean, size)
-        found.setdefault(variant, []).append(finding)
-    return {
-        v: sorted(each, key=lambda f: (f.certainty != "clear", -f.size))
-        for v, each in found.items()
-    }
+        finding = Finding(
+            metric=metric,
+            text=_in_words(metric, pair, estimate),
+            certainty=_CERTAINTY[estimate.verdict],
+            mean=pair.level.mean,
+            baseline_mean=pair.baseline.mean,
+            size=estimate.size,
+        )
+        findings_of.setdefault(variant, []).append(finding)
+    for findings in findings_of.values():
+        findings.sort(key=lambda finding: (finding.certainty != "clear", -finding.size))
+    return findings_of
+
+
+def _in_words(metric: str, pair: Pair, estimate: Estimate) -> str:
+    title, floor = COSTS[metric]
+    if estimate.verdict == "same":
+        return f"{title} unchanged"
+    before = _brief(pair.baseline.mean)
+    after = _brief(pair.level.mean)
+    if metric.endswith("_percent"):
+        return f"{title} {before}% to {after}%"
+    if min(*pair.level.values, *pair.baseline.values) < floor:  # so the ratio is not the true one
+        return f"{title} {before} to {after}"
+    say = wording.change
+    if (estimate.high or estimate.ratio or 0) >= 3:
+        say = wording.factor
+    if estimate.low:
+        return f"{title} {say(estimate.ratio)} ({say(estimate.low)} to {say(estimate.high)})"
+    return f"{title} {say(estimate.ratio)}"
 
 
 def _floored(values: dict[Cell, float]) -> dict[Cell, float]:
-    return {cell: max(x, COSTS[cell.test][1]) for cell, x in values.items() if cell.test in COSTS}
+    """The costs among a run's metrics, each raised to the level at which it begins to matter."""
+    floored = {}
+    for cell, value in values.items():
+        if cell.test in COSTS:
+            _, floor = COSTS[cell.test]
+            floored[cell] = max(value, floor)
+    return floored
 
 
 def _brief(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}" if value >= 0.001 else "0"
+    if value >= 10:
+        return f"{value:,.0f}"
+    if value >= 0.001:
+        return f"{value:.2g}"
+    return "0"

@@ -1,73 +1,167 @@
 """Lays variants out along one condition, so that each meets the one that is otherwise equal."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
 
 from runs import conditions
-from runs.analysis.differences import RunFacts
+from runs.analysis.facts import RunFacts
+from runs.analysis.wording import some
 
 UNSET = "default"
+Labels = tuple[str, ...]
 
 
 @dataclass
 class Pivot:
+    """A table of variants, with one condition across and the others down."""
+
     along: str
     columns: list[str]  # its values
     down: list[str]  # the other keys that differ
-    rows: dict[tuple[str, ...], dict[str, str]]  # by their values, the variant in each column
+    rows: dict[Labels, dict[str, str]]  # by their values, the variant in each column
+    # Rows that are equal in every condition, and told apart only by host or by name.
+    kin: list[list[Labels]] = field(default_factory=list)
 
     def against(self, baseline: str) -> dict[str, str]:
-        rows = (row for row in self.rows.values() if baseline in row)
-        return {variant: row[baseline] for row in rows for variant in row.values()}
+        """Each variant's baseline: the one that is otherwise equal, in the column `baseline`."""
+        against = {}
+        for labels in self.kin:
+            rows = [self.rows[each_row] for each_row in labels]
+            candidates = [row[baseline] for row in rows if baseline in row]
+            if len(candidates) == 1:
+                for row in rows:
+                    against.update(dict.fromkeys(row.values(), candidates[0]))
+        for row in self.rows.values():
+            if baseline in row:
+                against.update(dict.fromkeys(row.values(), row[baseline]))
+        return against
+
+
+@dataclass
+class _Entrant:
+    """The runs of one variant that had the same conditions."""
+
+    variant: str
+    column: str
+    labels: Labels
+    runs: list[RunFacts] = field(default_factory=list)
+
+    @property
+    def hosts(self) -> str:
+        hosts = sorted({run.host for run in self.runs})
+        return some(hosts, len(hosts))
 
 
 def values_of(runs: Sequence[RunFacts], key: str) -> dict[int, str]:
-    """By run, with one spelling for each value."""
-    spelled: dict[str, str] = {}
-    return {r.id: spelled.setdefault(plain(key, r.value(key)), r.value(key) or UNSET) for r in runs}
+    """Each run's value of a key, by the run's id, with one spelling for each value."""
+    return _spelled_alike(runs, key, lambda run: run.value(key))
+
+
+def _spelled_alike(
+    runs: Sequence[RunFacts], key: str, value_of: Callable[[RunFacts], str]
+) -> dict[int, str]:
+    first_spelling: dict[str, str] = {}
+    values = {}
+    for run in runs:
+        value = value_of(run)
+        values[run.id] = first_spelling.setdefault(plain(key, value), value or UNSET)
+    return values
 
 
 def plain(key: str, value: str) -> str:
-    return conditions.canonical({key: value}).get(key, "") if value not in ("", UNSET) else ""
+    """The one spelling of a value, which is empty for the default."""
+    if value in ("", UNSET):
+        return ""
+    return conditions.canonical_value(key, value)
 
 
 def axes(runs: Sequence[RunFacts]) -> dict[str, list[str]]:
     """The keys that these runs can be compared along or filtered by, with their values."""
     keys = {"kernel", *conditions.differing([run.requested for run in runs])}
-    found = {
-        key: list(dict.fromkeys(values_of(runs, key).values()))
-        for key in [*conditions.in_order(keys), "host"]
-    }
-    return {key: values for key, values in found.items() if len(values) > 1}
+    with_a_choice = {}
+    for key in [*conditions.in_order(keys), "host"]:
+        values = list(dict.fromkeys(values_of(runs, key).values()))
+        if len(values) > 1:
+            with_a_choice[key] = values
+    return with_a_choice
 
 
 def pivot(runs: Sequence[RunFacts], along: str) -> Pivot:
-    """Renames the runs of a variant that had several values, since they must not be pooled."""
-    column = values_of(runs, along)
-    seen = defaultdict(set)
+    """Renames the runs of a variant whose conditions differed, since they must not be pooled."""
+    # A kernel includes its boot parameters.
+    across = {"kernel", "boot_params"} if along == "kernel" else {along}
+    differing = conditions.differing([run.requested for run in runs])
+    keys = [key for key in differing if key not in across]
+    entrants = _entrants(runs, along, keys)
+    _rename_those_that_were_split(entrants)
+
+    families = defaultdict(list)
+    for entrant in entrants:
+        families[entrant.labels].append(entrant)
+    told_apart_by = {labels: _what_tells_apart(family) for labels, family in families.items()}
+    extra_keys = [key for key in ("host", "variant") if key in told_apart_by.values()]
+
+    rows: dict[Labels, dict[str, str]] = {}
+    kin = []
+    for labels, family in families.items():
+        family_rows: dict[Labels, dict[str, str]] = defaultdict(dict)
+        for entrant in family:
+            extra = dict.fromkeys(extra_keys, "")
+            if told_apart_by[labels] == "host":
+                extra["host"] = entrant.hosts
+            elif told_apart_by[labels] == "variant":
+                extra["variant"] = entrant.variant
+            family_rows[*labels, *extra.values()][entrant.column] = entrant.runs[0].variant
+        rows.update(family_rows)
+        if len(family_rows) > 1:
+            kin.append(list(family_rows))
+    columns = list(dict.fromkeys(entrant.column for entrant in entrants))
+    return Pivot(along, columns, keys + extra_keys, rows, kin)
+
+
+def _entrants(runs: Sequence[RunFacts], along: str, keys: list[str]) -> list[_Entrant]:
+    columns = values_of(runs, along)
+    values_by_key = [_requested_values(runs, key) for key in keys]
+    entrants: dict[tuple[str, str, Labels], _Entrant] = {}
     for run in runs:
-        seen[run.variant].add(column[run.id])
-    names = {run.id: run.variant for run in runs}
-    first: dict[str, RunFacts] = {}
-    for run in runs:
-        if len(seen[run.variant]) > 1:
-            run.variant += f" ({column[run.id]})"
-        first.setdefault(run.variant, run)
+        labels = tuple(values[run.id] for values in values_by_key)
+        identity = (run.variant, columns[run.id], labels)
+        if identity not in entrants:
+            entrants[identity] = _Entrant(*identity)
+        entrants[identity].runs.append(run)
+    return list(entrants.values())
 
-    own = {"kernel", "boot_params"} if along == "kernel" else {along}
-    keys = [k for k in conditions.differing([run.requested for run in runs]) if k not in own]
-    spelled: dict[tuple[str, str], str] = {}
 
-    def label(run: RunFacts, key: str) -> str:
-        value = {"host": run.host, "variant": names[run.id]}.get(key, run.requested.get(key, ""))
-        return spelled.setdefault((key, plain(key, value)), value or UNSET)
+def _requested_values(runs: Sequence[RunFacts], key: str) -> dict[int, str]:
+    return _spelled_alike(runs, key, lambda run: run.requested.get(key, ""))
 
-    # Variants that are equal in every condition are told apart by host, or else by name.
-    for down in (keys, [*keys, "host"], [*keys, "variant"]):
-        rows: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
-        for variant, run in first.items():
-            rows[tuple(label(run, key) for key in down)][column[run.id]] = variant
-        if sum(map(len, rows.values())) == len(first):
-            break
-    return Pivot(along, list(dict.fromkeys(column.values())), down, dict(rows))
+
+def _rename_those_that_were_split(entrants: list[_Entrant]) -> None:
+    """Adds to a variant's name the values in which its parts differ: "main (6.1, xfs)"."""
+    parts_of = defaultdict(list)
+    for entrant in entrants:
+        parts_of[entrant.variant].append(entrant)
+    taken = set(parts_of)
+    for variant, parts in parts_of.items():
+        if len(parts) == 1:
+            continue
+        values_of_parts = [(part.column, *part.labels) for part in parts]
+        differs = [len(set(values)) > 1 for values in zip(*values_of_parts, strict=True)]
+        for part, values in zip(parts, values_of_parts, strict=True):
+            name = f"{variant} ({', '.join(compress(values, differs))})"
+            while name in taken:
+                name += "′"
+            taken.add(name)
+            for run in part.runs:
+                run.variant = name
+
+
+def _what_tells_apart(family: list[_Entrant]) -> str:
+    """What gives variants with equal conditions a place each: nothing, their hosts or names."""
+    if len({entrant.column for entrant in family}) == len(family):
+        return ""
+    if len({(entrant.column, entrant.hosts) for entrant in family}) == len(family):
+        return "host"
+    return "variant"

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from runs.analysis import estimates
 from runs.analysis.comparison import Comparison, Sample
 from runs.analysis.estimates import Estimate
 from runs.results import Cell
 
 ENOUGH_COUNTS = 5  # for three parameters
 GOOD_FIT = 0.9
+LARGEST = 1e100  # throughput. Beyond it, a curve could overflow
 
 
 class Declined(Exception):
@@ -18,6 +20,8 @@ class Declined(Exception):
 
 @dataclass
 class Fit:
+    """The law's parameters for one curve."""
+
     one_thread: float  # λ
     contention: float  # σ
     coherency: float  # κ
@@ -26,37 +30,50 @@ class Fit:
     peak: float | None = None
 
     def at(self, n: float) -> float:
+        """The throughput that the law gives for n threads."""
         return self.one_thread * n / (1 + self.contention * (n - 1) + self.coherency * n * (n - 1))
 
 
 def fit(points: Mapping[int, float]) -> Fit:
     """Least squares on the throughput at each thread count."""
+    _check(points)
+    from scipy.optimize import least_squares  # slow to import
+
+    highest = max(points.values())
+    scaled = {threads: throughput / highest for threads, throughput in points.items()}
+
+    def residuals(parameters: list[float]) -> list[float]:
+        trial = Fit(*parameters)
+        return [trial.at(threads) - throughput for threads, throughput in scaled.items()]
+
+    fewest = min(points)
+    first_guess = [scaled[fewest] / fewest, 0.1, 0.1 / max(points)]
+    bounds = ([0, 0, 0], [math.inf, 1, math.inf])
+    solution = least_squares(residuals, first_guess, bounds=bounds, x_scale="jac")
+    one_thread, contention, coherency = map(float, solution.x)
+    law = Fit(one_thread * highest, round(contention, 9), round(coherency, 9))
+
+    unexplained = 2 * float(solution.cost)  # SciPy's cost is half the sum of squares
+    law.r_squared = 1 - unexplained / estimates.sum_of_squares(list(scaled.values()))
+    if law.r_squared < GOOD_FIT:
+        raise Declined(f"The law does not describe these points: R² is {law.r_squared:.2f}.")
+    if law.coherency:
+        peak_threads = max(1, math.sqrt((1 - law.contention) / law.coherency))
+        if peak_threads <= 2 * max(points):
+            law.peak_threads = peak_threads
+            law.peak = law.at(peak_threads)
+    return law
+
+
+def _check(points: Mapping[int, float]) -> None:
     if len(points) < ENOUGH_COUNTS:
         raise Declined(f"A fit needs {ENOUGH_COUNTS} thread counts, and this has {len(points)}.")
     if min(points) > 2:
         raise Declined("A fit needs one or two threads, to tell speed from contention.")
     if min(points.values()) <= 0 or len(set(points.values())) == 1:
         raise Declined("Throughput is zero somewhere, or the same everywhere.")
-    from scipy.optimize import least_squares  # slow to import
-
-    top = max(points.values())
-    scaled = {n: x / top for n, x in points.items()}
-    best = least_squares(
-        lambda p: [Fit(*p).at(n) - x for n, x in scaled.items()],
-        [scaled[min(points)] / min(points), 0.1, 0.1 / max(points)],
-        bounds=([0, 0, 0], [math.inf, 1, math.inf]),
-        x_scale="jac",
-    )
-    found = Fit(float(best.x[0]) * top, *(round(float(x), 9) for x in best.x[1:]))
-    centre = sum(scaled.values()) / len(scaled)
-    found.r_squared = 1 - 2 * float(best.cost) / sum((x - centre) ** 2 for x in scaled.values())
-    if found.r_squared < GOOD_FIT:
-        raise Declined(f"The law does not describe these points: R² is {found.r_squared:.2f}.")
-    if found.coherency:
-        peak = max(1, math.sqrt((1 - found.contention) / found.coherency))
-        if peak <= 2 * max(points):
-            found.peak_threads, found.peak = peak, found.at(peak)
-    return found
+    if max(points.values()) > LARGEST:
+        raise Declined("These values are too large to fit.")
 
 
 @dataclass
@@ -69,33 +86,38 @@ class Change:
 
 
 def changes(samples: list[Sample], comparison: Comparison) -> dict[tuple[str, str], Change]:
-    """By variant and test. From the runs themselves, so it needs no fit and has verdicts."""
-    tops = {cell.test: cell for cell in comparison.cells if (cell.threads or 0) > 1}
-    speed_ups = [
-        Sample(
-            s.run,
-            s.variant,
-            s.host,
-            {
-                top: s.values[top] / one
-                for test, top in tops.items()
-                if top in s.values and (one := s.values.get(Cell(test, 1)))
-            },
-        )
-        for s in samples
-    ]
+    """The change of each variant and test. It comes from the runs, so it needs no fit."""
+    # By variant and test, the most threads that the variant and its baseline both measured.
+    top_cells = {}
+    for variant, cell in comparison.pairs:
+        if (cell.threads or 0) > 1:
+            top_cells[variant, cell.test] = cell
+    wanted = set(top_cells.values())
+    speed_ups = [replace(sample, values=_speed_ups(sample, wanted)) for sample in samples]
     scaling = Comparison(speed_ups, comparison.against, True, comparison.threshold).ratios
-    return {
-        (variant, top.test): Change(
-            top.threads or 0, comparison.ratios[variant, Cell(top.test, 1)], e
-        )
-        for (variant, top), e in scaling.items()
-    }
+
+    split = {}
+    for (variant, test), top in top_cells.items():
+        if top.threads and (variant, top) in scaling:
+            speed = comparison.ratios[variant, Cell(test, 1)]
+            split[variant, test] = Change(top.threads, speed, scaling[variant, top])
+    return split
+
+
+def _speed_ups(sample: Sample, cells: set[Cell]) -> dict[Cell, float]:
+    """A run's values in these cells, each over the same test's value at one thread."""
+    speed_ups = {}
+    for cell, value in sample.values.items():
+        at_one_thread = sample.values.get(Cell(cell.test, 1))
+        if cell in cells and at_one_thread:
+            speed_ups[cell] = estimates.quotient(value, at_one_thread)
+    return speed_ups
 
 
 def in_words(change: Change) -> str:
-    speed = {"better": "faster", "worse": "slower"}.get(change.speed.verdict)
-    scaling = {"better": "less slow", "worse": "further from linear"}.get(change.scaling.verdict)
+    """Whether a change made one thread faster, the speed-up greater, or both."""
     if change.speed.verdict == "unreplicated":
         return "one run cannot tell"
+    speed = {"better": "faster", "worse": "slower"}.get(change.speed.verdict)
+    scaling = {"better": "less slow", "worse": "further from linear"}.get(change.scaling.verdict)
     return " and ".join(filter(None, [speed, scaling])) or "no clear change"

@@ -7,33 +7,48 @@ from runs.analysis.comparison import Comparison, Summary
 from runs.analysis.estimates import Estimate
 
 MANY_RUNS = 100
+UNKNOWN = "–"
 
 
 def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+    """A number with its noun: "1 run", "1,200 runs"."""
+    if n == 1:
+        return f"1 {noun}"
+    return f"{n:,} {noun}s"
 
 
 def some(names: Iterable[object], most: int = 4) -> str:
+    """The names as a list in a sentence, cut short after `most` of them."""
     texts = list(dict.fromkeys(map(str, names)))
     if len(texts) > most:
         return f"{', '.join(texts[:most])} and {len(texts) - most} more"
-    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+    if len(texts) == 1:
+        return texts[0]
+    return f"{', '.join(texts[:-1])} and {texts[-1]}"
 
 
 def decimals_for(value: float) -> int:
-    """Enough to show four significant digits."""
-    return min(9, max(0, 3 - math.floor(math.log10(value)))) if value > 0 else 0
+    """How many decimals show four significant digits of a value."""
+    if value <= 0:
+        return 0
+    return min(9, max(0, 3 - math.floor(math.log10(value))))
 
 
 def number(value: float | None, decimals: int | None = None) -> str:
+    """A measured value, with four significant digits unless `decimals` is given."""
     if value is None:
-        return "–"
-    if value >= 1e15:
+        return UNKNOWN
+    if value >= 1e15 or 0 < value < 1e-6:
         return f"{value:.3e}"
-    return f"{value:,.{decimals_for(value) if decimals is None else decimals}f}"
+    if decimals is None:
+        decimals = decimals_for(value)
+    return f"{value:,.{decimals}f}"
 
 
 def ratio(value: float | None) -> str:
+    """A ratio with three decimals, or more where it would otherwise pass for zero."""
+    if value and value < 0.01:
+        return number(value, decimals_for(value) - 1)
     return number(value, 3)
 
 
@@ -44,18 +59,23 @@ def factor(value: float | None) -> str:
 def change(value: float | None) -> str:
     """A ratio as a signed percentage, or as a factor where that would be hard to read."""
     if value is None:
-        return "–"
+        return UNKNOWN
     if value >= 3:
         return factor(value)
     text = f"{(value - 1) * 100:+.1f}%"
-    return "0.0%" if text[1:] == "0.0%" else text.replace("-", "−")
+    if text[1:] == "0.0%":
+        return "0.0%"
+    return text.replace("-", "−")
 
 
 def interval(estimate: Estimate) -> str:
-    return "" if estimate.low is None else f"{ratio(estimate.low)} to {ratio(estimate.high)}"
+    if estimate.low is None:
+        return ""
+    return f"{ratio(estimate.low)} to {ratio(estimate.high)}"
 
 
 def more_runs(estimate: Estimate) -> str:
+    """A sentence on what would settle an inconclusive estimate."""
     if not estimate.more_runs:
         return ""
     if estimate.more_runs > MANY_RUNS:
@@ -63,39 +83,59 @@ def more_runs(estimate: Estimate) -> str:
     return f"About {count(estimate.more_runs, 'more run')} a side would probably settle it."
 
 
+def _size(estimate: Estimate) -> str:
+    """How far a cell or a summary moved. It has no ratio if its baseline is zero."""
+    if estimate.ratio is None:
+        return "up from zero"
+    return change(estimate.ratio)
+
+
 def answer(summary: Summary, comparison: Comparison, metric: str) -> str:
     """The rest of a sentence that begins with the variant's name."""
-    estimate, baseline = summary.estimate, comparison.against[summary.variant]
-    if estimate.ratio is None:
+    estimate = summary.estimate
+    baseline = comparison.against[summary.variant]
+    if not summary.cells:
+        if not comparison.pairs_of[summary.variant]:
+            return f"has no cell in common with {baseline}."
         return f"cannot be summarised against {baseline}: no cell is above zero in all their runs."
-    size = f"{metric} {change(estimate.ratio)}"
+
+    size = f"{metric} {_size(estimate)}"
     if summary.cells > 1:
         size += f" over {summary.cells:,} cells"
     if estimate.verdict == "unreplicated":
         return f"measured {size} against {baseline}. A single run cannot tell that from noise."
-    size += f" (95% interval {change(estimate.low)} to {change(estimate.high)})"
+    if estimate.low is not None:
+        size += f" (95% interval {change(estimate.low)} to {change(estimate.high)})"
     if estimate.verdict == "same":
         return f"is within {comparison.threshold * 100:g}% of {baseline}: {size}."
-    if estimate.verdict == "inconclusive":
-        return f"cannot yet be told from {baseline}: {size}. {more_runs(estimate)}".strip()
-    return f"is {estimate.verdict} than {baseline}: {size}."
+    if estimate.changed:
+        return f"is {estimate.verdict} than {baseline}: {size}."
+    advice = more_runs(estimate)
+    if estimate.noise == 0:
+        advice = "The runs of each side agree exactly, so their noise is not known."
+    return f"cannot yet be told from {baseline}: {size}. {advice}".strip()
 
 
 def worst(summary: Summary, comparison: Comparison) -> str:
     """A sentence to follow the answer, since a mean can hide one test's loss."""
-    if len(comparison.cells) < 2 or not (cells := comparison.worse_cells(summary.variant)):
+    if summary.cells + summary.left_out < 2:
         return ""
-    size = change(comparison.ratios[summary.variant, cells[0]].ratio)
-    among = (
-        "One cell is worse:" if len(cells) == 1 else f"{len(cells):,} cells are worse, most of all"
-    )
-    return f"{among} {cells[0]}, {size}."
+    cells = comparison.worse_cells(summary.variant)
+    if not cells:
+        return ""
+    size = _size(comparison.ratios[summary.variant, cells[0]])
+    if len(cells) == 1:
+        return f"One cell is worse: {cells[0]}, {size}."
+    return f"{len(cells):,} cells are worse, most of all {cells[0]}, {size}."
 
 
 def duration(seconds: float) -> str:
+    """A length of time in its two largest units."""
     if seconds < 59.5:
         return f"{max(1, round(seconds))} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     if hours >= 48:
         return f"{hours // 24} days {hours % 24} h"
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min"

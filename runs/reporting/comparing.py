@@ -1,34 +1,31 @@
-"""Compares stored runs. Pages, API and commands all get their numbers from here."""
+"""The answer to a question about stored runs. Pages, API, exports and commands only render it."""
 
-import math
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import orjson
-from django.db.models import TextField
-from django.db.models.functions import Cast
-
-from runs import metrics
-from runs.analysis import pairing
+from runs.analysis import pairing, tables, wording
 from runs.analysis.comparison import Comparison, Sample, Summary
-from runs.analysis.differences import Difference, RunFacts, differences
+from runs.analysis.differences import Difference, differences
 from runs.analysis.estimates import Estimate
+from runs.analysis.facts import RunFacts
+from runs.analysis.tables import Table
 from runs.analysis.warnings import Doubt, doubts
-from runs.analysis.wording import some
-from runs.errors import BadInput
-from runs.models import Experiment, Measurement, Metric
+from runs.models import Experiment, Metric
+from runs.reporting.loading import Results, credits_of, load, metric_names
 from runs.reporting.question import Question
-from runs.reporting.selecting import Pick, narrowed, picks_of, runs_of
-from runs.results import Cell, MetricKind
+from runs.reporting.selecting import Pick, Refused, narrowed
+from runs.results import Cell
 from runs.validation import choose_from
-from runs.workloads import all_workloads, group_of
+from runs.workloads import group_of
 
 VERDICTS = ("worse", "better", "inconclusive", "unreplicated", "same")
 
 
 @dataclass
 class Report:
+    """All that is said in answer to one question: numbers, verdicts, warnings and credit."""
+
     question: Question
     experiments: list[Experiment]
     picks: dict[str, Pick]
@@ -42,35 +39,47 @@ class Report:
 
     @property
     def title(self) -> str:
-        return some([experiment.name for experiment in self.experiments], 3)
+        return wording.some([experiment.name for experiment in self.experiments], 3)
 
     @property
     def metrics(self) -> list[str]:
-        return _metric_names(self.experiments)
+        return metric_names(self.experiments)
+
+    @property
+    def credits(self) -> list[str]:
+        return credits_of(self.experiments)
 
     @cached_property
     def variants(self) -> list[str]:
-        """With results or not, and filtered out or not: their order gives their colours."""
+        """Every variant, with results or not and filtered out or not: the order of colours."""
         return list(dict.fromkeys([*self.picks, *(run.variant for run in self.runs)]))
 
     @cached_property
     def counted(self) -> list[Sample]:
-        return [s for run, s in zip(self.runs, self.samples, strict=True) if run.counts]
+        return [sample for run, sample in zip(self.runs, self.samples, strict=True) if run.counts]
 
     @cached_property
     def against(self) -> str | dict[str, str]:
-        return self.pivot.against(self.baseline) if self.pivot else self.baseline
+        if self.pivot:
+            return self.pivot.against(self.baseline)
+        return self.baseline
 
     @cached_property
     def comparison(self) -> Comparison:
-        higher, threshold = self.metric.higher_is_better, self.question.threshold / 100
-        return Comparison(self.counted, self.against, higher, threshold, group_of)
+        higher_is_better = self.metric.higher_is_better
+        threshold = self.question.threshold / 100
+        return Comparison(self.counted, self.against, higher_is_better, threshold, group_of)
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        """The values to show. Any other mean might not give the ratio that stands beside it."""
+        return tables.tables(self.comparison)
 
     def headline(self) -> Summary | None:
         """The largest change that has a verdict, or else the largest."""
-        return min(
-            (summary for summary in self.comparison.summaries if summary.estimate.ratio),
-            key=lambda s: (s.estimate.verdict not in ("better", "worse"), _rank(s.estimate, None)),
+        return max(
+            (summary for summary in self.comparison.summaries if summary.cells),
+            key=lambda summary: (summary.estimate.changed, summary.estimate.size),
             default=None,
         )
 
@@ -80,43 +89,77 @@ class Report:
 
     @cached_property
     def warnings(self) -> list[Doubt]:
-        return doubts(self.comparison, self.runs, self.counted, self.differences)
+        along = self.question.along
+        return doubts(
+            self.comparison, self.runs, self.counted, self.differences, self.metric.name, along
+        )
+
+    @cached_property
+    def why_no_ratios(self) -> str:
+        """A sentence on why nothing is compared. Empty if something is."""
+        if self.comparison.against:
+            return ""
+        runs = [run for run in self.runs if not run.profiles_only]
+        if not runs and self.question.where:
+            return f"No run has {' and '.join(self.question.where)}."
+        if not self.comparison.variants:
+            return _why_none_counts(runs, "run", self.metric.name)
+        if len({run.variant for run in runs}) == 1:
+            return f"There is only {runs[0].variant}, and nothing to compare it with."
+        if self.pivot:
+            along = self.pivot.along
+            return f"No variant has exactly one baseline that differs from it in {along} alone."
+        if self.baseline in self.comparison.samples_of:
+            others = [run for run in runs if run.variant != self.baseline]
+            return _why_none_counts(others, "run of another variant", self.metric.name)
+        own = [run for run in runs if run.variant == self.baseline]
+        return _why_none_counts(own, f"run of the baseline, {self.baseline},", self.metric.name)
 
     @cached_property
     def listed(self) -> list[tuple[str, Cell, Estimate]]:
         """The cells that were asked for, in order. Their verdicts are those of the whole table."""
-        asked, comparison = self.question, self.comparison
         rows = [
-            (variant, cell, e)
-            for cell in comparison.cells
-            for variant in comparison.against
-            if (e := comparison.ratios.get((variant, cell)))
-            and (not asked.verdict or e.verdict in asked.verdict)
-            and (e.ratio is None or abs(e.ratio - 1) * 100 >= asked.min_change)
-            and (not asked.max_noise or (e.noise is not None and e.noise * 100 <= asked.max_noise))
+            (variant, cell, estimate)
+            for (variant, cell), estimate in self.comparison.ratios.items()
+            if self.question.lists(estimate)
         ]
-        return sorted(rows, key=lambda row: _rank(row[2], asked.sort)) if asked.sort else rows
+        rank = {cell: index for index, cell in enumerate(self.comparison.cells)}
+        rows.sort(key=lambda row: rank[row[1]])
+        if self.question.sort:
+            rows.sort(key=lambda row: _rank(row[2], self.question.sort))
+        return rows
 
     def cell_rows(self) -> list[dict[str, Any]]:
-        levels, against = self.comparison.levels, self.comparison.against
-        return [
-            {
+        """The listed cells, as the API and CSV give them."""
+        rows = []
+        for variant, cell, estimate in self.listed:
+            pair = self.comparison.pairs[variant, cell]
+            row = {
                 "test": cell.test,
                 "threads": cell.threads,
                 "variant": variant,
-                "baseline": against[variant],
-                "mean": levels[variant, cell].mean,
-                "baseline_mean": levels[against[variant], cell].mean,
-                **vars(estimate),
+                "baseline": self.comparison.against[variant],
+                "mean": pair.level.mean,
+                "baseline_mean": pair.baseline.mean,
             }
-            for variant, cell, estimate in self.listed
-        ]
+            rows.append(row | vars(estimate))
+        return rows
 
-    def _summary_row(self, s: Summary) -> dict[str, Any]:
-        names = {"variant": s.variant, "baseline": self.comparison.against[s.variant]}
-        return names | vars(s.estimate) | {"cells": s.cells, "left_out": s.left_out}
+    def _summary_row(self, summary: Summary) -> dict[str, Any]:
+        return {
+            "variant": summary.variant,
+            "baseline": self.comparison.against[summary.variant],
+            **vars(summary.estimate),
+            "cells": summary.cells,
+            "left_out": summary.left_out,
+        }
+
+    def caveats_json(self) -> dict[str, Any]:
+        """What goes with every number of this report that leaves the site."""
+        return {"warnings": [doubt._asdict() for doubt in self.warnings], "credits": self.credits}
 
     def as_json(self) -> dict[str, Any]:
+        groups = self.comparison.groups
         return {
             "experiment": self.title,
             "baseline": self.baseline,
@@ -126,83 +169,84 @@ class Report:
             "threshold": self.question.threshold,
             "regressed": self.comparison.regressed,
             "cells": self.cell_rows(),
-            "summary": [self._summary_row(s) for s in self.comparison.summaries],
-            "groups": [{"group": s.group} | self._summary_row(s) for s in self.comparison.groups],
-            "warnings": [warning._asdict() for warning in self.warnings],
+            "summary": [self._summary_row(summary) for summary in self.comparison.summaries],
+            "groups": [{"group": group.group} | self._summary_row(group) for group in groups],
+            **self.caveats_json(),
         }
 
 
+def _why_none_counts(runs: list[RunFacts], noun: str, metric: str) -> str:
+    if any(run.counts for run in runs):
+        return f"No {noun} measured {metric}."
+    if any(run.status in ("queued", "running") for run in runs):
+        return f"No {noun} counts yet."
+    if any(run.status == "succeeded" for run in runs):
+        return f"Every {noun} that succeeded is excluded."
+    return f"No {noun} has succeeded."
+
+
 def _rank(estimate: Estimate, by: str | None) -> tuple[float, float]:
-    first = {"noise": -(estimate.noise or 0), "verdict": VERDICTS.index(estimate.verdict)}
-    return first.get(by or "", 0), -abs(math.log(estimate.ratio or 1e-300))
+    """A sort key. Within a verdict or a level of noise, the largest change comes first."""
+    if by == "noise":
+        return -(estimate.noise or 0), -estimate.size
+    if by == "verdict":
+        return VERDICTS.index(estimate.verdict), -estimate.size
+    return 0, -estimate.size
 
 
 def report(experiment: Experiment | None, question: Question | None = None) -> Report:
-    """Of an experiment's variants, and of any others that the question picks."""
+    """Compares an experiment's variants, and any others that the question picks."""
     question = question or Question()
-    picks = picks_of(experiment, question.pick)
-    experiments = [experiment] if experiment else []
-    experiments = list(dict.fromkeys(experiments + [p.variant.experiment for p in picks.values()]))
-    if not experiments:
-        raise BadInput("name an experiment, or pick some variants")
-    metric = _metric(experiments, question.metric.lower())
-    unfiltered = runs_of(picks)
-    runs = narrowed(unfiltered, question.where)
-    if question.where and not runs:
-        raise BadInput(f"no run has {' and '.join(question.where)}")
+    results = load(experiment, question)
+    if question.where and not narrowed(results.runs, question.where):
+        raise Refused("where", f"no run has {' and '.join(question.where)}")
+    return answer(results, question)
 
-    pivot, baselines = None, list(picks)
-    if question.where:
-        baselines = list(dict.fromkeys(run.variant for run in runs))
-    if along := question.along:
-        # Until a run has begun, what it will find is not known.
-        begun = [run for run in runs if run.observed.keys() - run.requested.keys() or not run.plan]
-        if begun and not any(run.value(along) for run in begun):
-            raise BadInput(f"no run has {along!r}: {choose_from(along, pairing.axes(runs))}")
-        pivot = pairing.pivot(begun, along)
+
+def answer(results: Results, question: Question) -> Report:
+    """The report on results that were loaded with this question's picks and metric."""
+    runs = narrowed(results.runs, question.where)
+    pivot = None
+    if question.along:
+        runs = [replace(run) for run in runs]  # copies, since a pivot renames some
+        pivot = _pivot(runs, question.along)
         baselines = pivot.columns
-    usual = experiments[0].baseline
-    baseline = question.baseline or (usual if usual in baselines else "".join(baselines[:1]))
-    if baseline and baseline not in baselines:
-        kind = along or "variant"
-        raise BadInput(f"there is no {kind} {baseline!r}: {choose_from(baseline, baselines)}")
-    samples = _samples(runs, picks, metric.name)
+    elif question.where:
+        baselines = list(dict.fromkeys(run.variant for run in runs))
+    else:
+        baselines = list(results.picks)
     return Report(
-        question, experiments, picks, metric, unfiltered, runs, samples, pivot, baselines, baseline
+        question=question,
+        experiments=results.experiments,
+        picks=results.picks,
+        metric=results.metric,
+        unfiltered=results.runs,
+        runs=runs,
+        samples=[replace(results.samples[run.id], variant=run.variant) for run in runs],
+        pivot=pivot,
+        baselines=baselines,
+        baseline=_baseline(question, baselines, results),
     )
 
 
-def _samples(runs: list[RunFacts], picks: dict[str, Pick], metric: str) -> list[Sample]:
-    found = {run.id: (run, Sample(run.id, run.variant, run.host, {})) for run in runs}
-    stored = Measurement.objects.filter(run__variant__in=[p.variant for p in picks.values()])
-    # As text, for orjson: Django's decoding of each row took most of a large comparison's time.
-    texts = [Cast(name, TextField()) for name in ("metrics", "errors", "remarks")]
-    cell_of, rows = cache(Cell), stored.values_list("run_id", "test", "threads", *texts)
-    for run_id, test, threads, values, errors, remarks in rows:
-        if run_id in found:
-            (run, sample), cell = found[run_id], cell_of(test, threads)
-            if (value := orjson.loads(values).get(metric)) is not None:
-                sample.values[cell] = float(value)
-            if errors != "{}" and (error := orjson.loads(errors).get(metric)) is not None:
-                sample.errors[cell] = error
-            if remarks != "{}":
-                run.remarks += ((cell, *remark) for remark in orjson.loads(remarks).items())
-    return [sample for _, sample in found.values()]
+def _pivot(runs: list[RunFacts], along: str) -> pairing.Pivot:
+    # Until a run has begun, what it will find is not known.
+    begun = [run for run in runs if run.has_begun]
+    if begun and not any(run.value(along) for run in begun):
+        raise Refused("along", f"no run has {along!r}: {choose_from(along, pairing.axes(runs))}")
+    return pairing.pivot(begun, along)
 
 
-def _metric_names(experiments: list[Experiment]) -> list[str]:
-    workload = all_workloads().get(experiments[0].workload)
-    names = list(dict.fromkeys(name for each in experiments for name in each.metrics))
-    return names or [(workload and workload.headline) or "qps"]
-
-
-def _metric(experiments: list[Experiment], name: str) -> Metric:
-    names = _metric_names(experiments)
-    if name and name not in names:
-        raise BadInput(
-            f"{experiments[0].name!r} has no metric {name!r}: {choose_from(name, names)}"
-        )
-    name = name or names[0]
-    # Before the first result arrives, the headline metric has no row yet.
-    stored = Metric.objects.filter(name=name).first()
-    return stored or Metric(name=name, **(metrics.known(name) or MetricKind("", True))._asdict())
+def _baseline(question: Question, choices: list[str], results: Results) -> str:
+    wanted = question.baseline
+    if not choices or (wanted and wanted in choices):
+        return wanted
+    if not wanted:
+        usual = results.experiments[0].baseline
+        return usual if usual in choices else choices[0]
+    # A variant's name grows when a pick brings in another experiment. Its full one always holds.
+    for name, pick in results.picks.items():
+        if pick.full_name == wanted and name in choices:
+            return name
+    kind = question.along or "variant"
+    raise Refused("baseline", f"there is no {kind} {wanted!r}: {choose_from(wanted, choices)}")

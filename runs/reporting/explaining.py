@@ -1,36 +1,37 @@
 """All the evidence about one cell of a comparison."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 from pydantic import Field
 
-from runs.analysis.comparison import Sample
 from runs.analysis.costs import rate_of
 from runs.analysis.evidence import Finding, evidence
 from runs.analysis.remarks import TITLES
-from runs.errors import BadInput
+from runs.analysis.samples import Sample
 from runs.models import Measurement, Profile
 from runs.reporting.comparing import Report
 from runs.reporting.question import Question
+from runs.reporting.selecting import Refused
 from runs.results import Cell
 from runs.validation import MAX_THREADS
 
+RARE = 0.01  # a counter that moves less than this for each operation is left out
+
 
 class CellQuestion(Question):
+    """A comparison, and one of its cells."""
+
     test: str = Field(description="The cell's test")
     threads: int | None = Field(None, ge=1, le=MAX_THREADS, description="And its thread count")
 
 
-def _costs(m: Measurement, name: str, host: str) -> Sample:
-    return Sample(m.run_id, name, host, {Cell(k, None): v for k, v in m.metrics.items()})
-
-
 @dataclass
 class Explanation:
+    """The measurements, costs, counters and profiles behind one cell of a report."""
+
     report: Report
     cell: Cell
 
@@ -40,88 +41,146 @@ class Explanation:
         return {run.id: run.variant for run in self.report.runs}
 
     @cached_property
+    def hosts(self) -> dict[int, str]:
+        """The host of each run."""
+        return {run.id: run.host for run in self.report.runs}
+
+    @cached_property
     def measurements(self) -> list[Measurement]:
+        """The cell in every run that measured it, whether the run counts or not."""
         stored = Measurement.objects.filter(run__in=self.names, **self.cell._asdict())
-        found = stored.select_related("run__variant", "run__host", "output")
-        found = found.defer("run__observed", "run__steps", "run__state", "output__packed_raw")
-        if not (rows := list(found.order_by("run__variant_id", "run__host_id", "run__repetition"))):
-            raise BadInput(f"no run has measured {self.cell}")
-        return rows
+        stored = stored.select_related("run__variant", "run__host", "output")
+        stored = stored.defer("run__observed", "run__steps", "run__state", "output__packed_raw")
+        measurements = list(stored.order_by("run__variant_id", "run__host_id", "run__repetition"))
+        if not measurements:
+            raise Refused("test", f"no run has measured {self.cell}")
+        return measurements
 
     @cached_property
     def counted(self) -> list[Measurement]:
-        counts = {run.id for run in self.report.runs if run.counts}
-        return [m for m in self.measurements if m.run_id in counts]
+        counted_runs = {run.id for run in self.report.runs if run.counts}
+        return [m for m in self.measurements if m.run_id in counted_runs]
 
     @cached_property
     def findings(self) -> dict[str, list[Finding]]:
-        """Of each variant against its baseline."""
-        runs = [_costs(m, self.names[m.run_id], m.run.host.name) for m in self.counted]
+        """How each variant's costs differ from its baseline's."""
+        runs = [self._costs(m, self.names[m.run_id]) for m in self.counted]
         return evidence(runs, self.report.comparison.against)
 
     @cached_property
     def fewest(self) -> Cell:
         """The same test at its lowest thread count."""
-        same_test = (c for c in self.report.comparison.cells if c.test == self.cell.test)
+        same_test = (cell for cell in self.report.comparison.cells if cell.test == self.cell.test)
         return next(same_test, self.cell)
 
     @cached_property
     def with_threads(self) -> list[Finding]:
-        """Of the first variant against itself at the lowest thread count: contention."""
-        first = self.report.comparison.variants[:1]
-        if self.fewest == self.cell or not first:
+        """How the first variant's costs differ from its own at the fewest threads: contention."""
+        comparison = self.report.comparison
+        if self.fewest == self.cell or not comparison.variants:
             return []
-        own = {run.id: run.host for run in self.report.runs if run.counts and run.variant in first}
-        few = Measurement.objects.filter(run__in=own, **self.fewest._asdict())
-        sides: dict[str, Iterable[Measurement]] = {"few": few, "many": self.counted}
-        runs = [
-            _costs(m, name, own[m.run_id])
-            for name, side in sides.items()
-            for m in side
-            if m.run_id in own
-        ]
+        own_runs = {sample.run for sample in comparison.samples_of[comparison.variants[0]]}
+        at_fewest = Measurement.objects.filter(run__in=own_runs, **self.fewest._asdict())
+        runs = [self._costs(m, "few") for m in at_fewest]
+        runs += [self._costs(m, "many") for m in self.counted if m.run_id in own_runs]
         return evidence(runs, {"many": "few"}).get("many", [])
+
+    def _costs(self, measurement: Measurement, side: str) -> Sample:
+        """A measurement as a sample in which each metric is a cell."""
+        values = {Cell(metric, None): value for metric, value in measurement.metrics.items()}
+        return Sample(measurement.run_id, side, self.hosts[measurement.run_id], values)
 
     @property
     def limits(self) -> list[str]:
-        said = {
-            (self.names[m.run_id], kind): text
-            for m in self.counted
-            for kind, text in m.remarks.items()
-        }
-        return [f"{TITLES[kind]} for {name}: {text}." for (name, kind), text in said.items()]
+        """What was remarked on the cell's measurements, once for each variant and kind."""
+        sentences = {}
+        for measurement in self.counted:
+            variant = self.names[measurement.run_id]
+            for kind, text in measurement.remarks.items():
+                sentences[variant, kind] = f"{TITLES[kind]} for {variant}: {text}."
+        return list(sentences.values())
+
+    @property
+    def profiles(self) -> list[Profile]:
+        """The latest good profile of each kind, variant and host, and any later failed attempt."""
+        failed = [
+            attempt
+            for key, attempt in self._latest_profiles(empty=True).items()
+            if key not in self._good_profiles or attempt.pk > self._good_profiles[key].pk
+        ]
+        return [*self._good_profiles.values(), *failed]
+
+    def baseline_of(self, profile: Profile) -> Profile | None:
+        """The profile to hold another against: of the same kind, its baseline, and its host."""
+        if profile.empty:
+            return None
+        baseline = self.report.comparison.against.get(self.names[profile.run_id], "")
+        return self._good_profiles.get((profile.kind, baseline, self.hosts[profile.run_id]))
 
     @cached_property
-    def profiles(self) -> list[Profile]:
-        """The latest of each kind and variant."""
-        stored = Profile.objects.filter(run__in=self.names, **self.cell._asdict()).defer("packed")
-        return list({(p.kind, self.names[p.run_id]): p for p in stored}.values())
+    def _good_profiles(self) -> dict[tuple[str, str, str], Profile]:
+        return self._latest_profiles(empty=False)
+
+    def _latest_profiles(self, empty: bool) -> dict[tuple[str, str, str], Profile]:
+        latest = {}
+        for profile in self._all_profiles:
+            if profile.empty == empty:
+                run = profile.run_id
+                latest[profile.kind, self.names[run], self.hosts[run]] = profile
+        return latest
+
+    @cached_property
+    def _all_profiles(self) -> list[Profile]:
+        stored = Profile.objects.filter(run__in=self.names, **self.cell._asdict())
+        return list(stored.defer("packed"))
 
     def counters(self) -> dict[str, dict[str, float]]:
-        """The database's own, per operation and by variant. Those that differ most come first."""
+        """The database's own counters, per operation and by variant. The most unequal first."""
         totals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         operations: dict[str, float] = defaultdict(float)
-        for m in self.counted:
-            counted = m.output.telemetry.get("counters") if hasattr(m, "output") else None
-            if counted and (done := rate_of(m.metrics) * m.metrics.get("elapsed_s", 0)):
-                operations[self.names[m.run_id]] += done
-                for name, moved in counted.items():
-                    totals[name][self.names[m.run_id]] += moved
-        rows = {k: {v: moved[v] / n for v, n in operations.items()} for k, moved in totals.items()}
-        rows = {name: row for name, row in rows.items() if max(row.values()) >= 0.01}
-        order = sorted(rows, key=lambda k: (min(rows[k].values()) + 0.01) / max(rows[k].values()))
-        return {name: rows[name] for name in order}
+        for measurement in self.counted:
+            if not hasattr(measurement, "output"):
+                continue
+            counters = measurement.output.telemetry.get("counters")
+            done = rate_of(measurement.metrics) * measurement.metrics.get("elapsed_s", 0)
+            if counters and done:
+                variant = self.names[measurement.run_id]
+                operations[variant] += done
+                for counter, moved in counters.items():
+                    totals[counter][variant] += moved
+
+        rows = {}
+        for counter, by_variant in totals.items():
+            row = {variant: by_variant[variant] / done for variant, done in operations.items()}
+            if max(row.values()) >= RARE:
+                rows[counter] = row
+        return {
+            counter: rows[counter] for counter in sorted(rows, key=lambda c: _likeness(rows[c]))
+        }
+
+    def _profile_json(self, profile: Profile) -> dict[str, Any]:
+        baseline = self.baseline_of(profile)
+        return {
+            "id": profile.pk,
+            "kind": profile.kind,
+            "variant": self.names[profile.run_id],
+            "host": self.hosts[profile.run_id],
+            "note": profile.note,
+            "against": baseline.pk if baseline else None,
+        }
 
     def as_json(self) -> dict[str, Any]:
         return {
             **self.cell._asdict(),
-            "moved": {name: list(map(asdict, each)) for name, each in self.findings.items()},
+            "moved": {name: list(map(asdict, moved)) for name, moved in self.findings.items()},
             "with_threads": list(map(asdict, self.with_threads)),
             "limits": self.limits,
             "counters": self.counters(),
-            "measurements": [m.pk for m in self.measurements],
-            "profiles": [
-                {"id": p.pk, "kind": p.kind, "variant": self.names[p.run_id], "note": p.note}
-                for p in self.profiles
-            ],
+            "measurements": [measurement.pk for measurement in self.measurements],
+            "profiles": [self._profile_json(profile) for profile in self.profiles],
+            **self.report.caveats_json(),
         }
+
+
+def _likeness(by_variant: dict[str, float]) -> float:
+    return (min(by_variant.values()) + RARE) / max(by_variant.values())

@@ -1,40 +1,35 @@
-"""Everything in an experiment, streamed a run at a time."""
+"""An experiment's values as a file: the long table, a workbook of it, or JSON."""
 
-import csv
-import io
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 
-import orjson
-from django.db.models import Case, Prefetch, When
-from pydantic import Field
-
-from runs import conditions
-from runs.analysis.differences import RunFacts
-from runs.importing.long_table import HOW_IT_WENT, VALUE_COLUMNS, WHICH_RUN, escape
+from runs import conditions, jsontext
+from runs.analysis.remarks import TITLES
+from runs.errors import BadInput
+from runs.importing.long_table import HOW_IT_WENT, VALUE_COLUMNS, WHICH_RUN
 from runs.models import Experiment, Measurement, Metric, Run
-from runs.reporting.question import Pairs, Query
-from runs.reporting.selecting import narrowed
+from runs.reporting.excerpt import Excerpt, Selection
+from runs.reporting.spreadsheets import SHEET_ROWS, csv_text, write_workbook
+from runs.results import Cell
+from runs.snapshot import snapshot
 
-SHEET_ROWS = 1_000_000
+__all__ = ["SHEET_ROWS", "Selection", "csv_text"]
 
-
-def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    safe = ([escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(safe)
-    return text.getvalue()
+CHUNK_BYTES = 1 << 16
+Row = list[Any]
 
 
 def run_summary(run: Run) -> dict[str, Any]:
+    """A run as the API lists it."""
     return {
         "id": run.pk,
         "experiment": run.experiment_id,
         "variant": run.variant.name,
         "host": run.host.name,
         "repetition": run.repetition,
+        "profiles_only": run.profiles_only,
         "status": run.status,
         "started_at": run.started_at,
         "finished_at": run.finished_at,
@@ -45,119 +40,144 @@ def run_summary(run: Run) -> dict[str, Any]:
 
 
 def run_detail(run: Run, with_log: bool = False) -> dict[str, Any]:
+    """A run with its conditions and values. `with_log` adds the log's end to its error."""
     return run_summary(run) | {
         "error": run.error if with_log else run.cause,
         "requested": run.requested,
         "observed": run.observed,
-        "measurements": [
-            {"test": m.test, "threads": m.threads, "metrics": m.metrics}
-            | ({"errors": m.errors} if m.errors else {})
-            for m in run.measurements.all()
-            if m.metrics
-        ],
+        "measurements": [_measurement_json(m) for m in run.measurements.all() if m.metrics],
     }
 
 
-class Selection(Query):
-    where: Pairs = Field(
-        [], description="KEY=VALUE: keeps runs that have a given value of each key"
-    )
-    test: list[str] = Field([], description="Only these")
-    metric: list[str] = Field([], description="Only these")
+def _measurement_json(measurement: Measurement) -> dict[str, Any]:
+    fields = {
+        "test": measurement.test,
+        "threads": measurement.threads,
+        "metrics": measurement.metrics,
+    }
+    if measurement.errors:
+        fields["errors"] = measurement.errors
+    return fields
 
 
-def _runs(experiment: Experiment, asked: Selection, measured: bool = True) -> Iterator[Run]:
-    """The baseline first, so that it is the default again when the export is imported."""
-    runs = experiment.runs.select_related("variant", "host").defer("steps", "state", "host__facts")
-    baseline_first = Case(When(variant__name=experiment.baseline, then=0), default=1)
-    runs = runs.order_by(baseline_first, "variant_id", "host_id", "repetition")
-    if measured:
-        wanted = Measurement.objects.filter(**{"test__in": asked.test} if asked.test else {})
-        runs = runs.prefetch_related(Prefetch("measurements", wanted))
-    for run in runs.iterator(20):
-        requested = run.requested | conditions.of_workload(run.variant.workload)
-        facts = RunFacts(run.pk, run.variant.name, run.host.name, 0, "", requested, run.observed)
-        if narrowed([facts], asked.where):
-            for m in run.measurements.all() if measured and asked.metric else ():
-                m.metrics = {name: x for name, x in m.metrics.items() if name in asked.metric}
-            yield run
+def _warnings_of(measurement: Measurement) -> list[str]:
+    cell = Cell(measurement.test, measurement.threads)
+    return [f"{TITLES[kind]} in {cell}: {text}." for kind, text in measurement.remarks.items()]
 
 
-def _long_table(experiment: Experiment, asked: Selection) -> Iterator[list[list[Any]]]:
-    """The header, then the rows of each run."""
-    keys = conditions.in_order(
-        {
-            k
-            for run in _runs(experiment, asked, False)
-            for k in conditions.as_run(run.requested, run.observed)
-        }
-    )
-    yield [[*WHICH_RUN, *keys, *VALUE_COLUMNS, *HOW_IT_WENT]]
-    kinds = {metric.name: (metric.unit, metric.direction) for metric in Metric.objects.all()}
-    rank = {name: i for i, name in enumerate(experiment.metrics)}
-    for run in _runs(experiment, asked):
-        found = conditions.as_run(run.requested, run.observed)
-        before = [experiment.name, run.variant.name, run.host.name, run.repetition]
-        before += [found.get(key, "") for key in keys]
-        after = [run.status, run.started_at and run.started_at.isoformat()]
-        after += [run.excluded, run.mismatch]
-        yield [
-            [
-                *before,
-                m.test,
-                m.threads,
-                name,
-                m.metrics[name],
-                m.errors.get(name),
-                *kinds[name],
-                *after,
-            ]
-            for m in run.measurements.all()
-            for name in sorted(m.metrics, key=lambda name: rank.get(name, len(rank)))
-        ]
+class _LongTable:
+    """One value a row, with a column for each condition that any of the runs has."""
+
+    def __init__(self, excerpt: Excerpt) -> None:
+        self.excerpt = excerpt
+        keys: set[str] = set()
+        for run in excerpt.runs(with_measurements=False):
+            keys.update(conditions.as_run(run.requested, run.observed))
+        self.keys = conditions.in_order(keys)
+        self.header = [*WHICH_RUN, *self.keys, *VALUE_COLUMNS, *HOW_IT_WENT]
+        self.metrics = Metric.objects.in_bulk()
+        self.rank = {name: index for index, name in enumerate(excerpt.experiment.metrics)}
+
+    def rows_of(self, run: Run) -> list[Row]:
+        as_run = conditions.as_run(run.requested, run.observed)
+        experiment = self.excerpt.experiment
+        which_run = [experiment.name, self.excerpt.name_of(run), run.host.name, run.repetition]
+        which_run += [as_run.get(key, "") for key in self.keys]
+        started_at = run.started_at and run.started_at.isoformat()
+        how_it_went = [run.status, started_at, run.excluded, run.mismatch]
+        rows = []
+        for measurement in run.measurements.all():
+            cell = [measurement.test, measurement.threads]
+            for name in sorted(measurement.metrics, key=self._rank_of):
+                value = [name, measurement.metrics[name], measurement.errors.get(name)]
+                kind = [self.metrics[name].unit, self.metrics[name].direction]
+                rows.append(which_run + cell + value + kind + how_it_went)
+        return rows
+
+    def _rank_of(self, metric: str) -> int:
+        return self.rank.get(metric, len(self.rank))
+
+
+def _write_csv(file: IO[bytes], excerpt: Excerpt) -> None:
+    table = _LongTable(excerpt)
+    file.write(csv_text([table.header]).encode())
+    for run in excerpt.runs():
+        file.write(csv_text(table.rows_of(run)).encode())
+
+
+def _write_xlsx(file: IO[bytes], excerpt: Excerpt) -> None:
+    table = _LongTable(excerpt)
+    write_workbook(file, table.header, chain.from_iterable(map(table.rows_of, excerpt.runs())))
+
+
+def _write_json(file: IO[bytes], excerpt: Excerpt) -> None:
+    file.write(jsontext.dumps(_json_head(excerpt)).removesuffix(b"}") + b',"runs":[')
+    separator = b"\n"
+    for run in excerpt.runs():
+        detail = run_detail(run)
+        detail["variant"] = excerpt.name_of(run)
+        exported = [measurement for measurement in run.measurements.all() if measurement.metrics]
+        detail["warnings"] = list(chain.from_iterable(map(_warnings_of, exported)))
+        file.write(separator + jsontext.dumps(detail))
+        separator = b",\n"
+    file.write(b"\n]}\n")
+
+
+def _json_head(excerpt: Excerpt) -> dict[str, Any]:
+    experiment = excerpt.experiment
+    names = dict.fromkeys(name for source in excerpt.experiments for name in source.metrics)
+    stored = Metric.objects.in_bulk()
+    metrics = [stored[name] for name in names if name in stored]
+    credits = dict.fromkeys(source.credit for source in excerpt.experiments if source.credit)
+    return {
+        "experiment": experiment.name,
+        "notes": experiment.notes,
+        "credit": "; ".join(credits),
+        "metrics": [{"name": m.name, "unit": m.unit, "direction": m.direction} for m in metrics],
+        "variants": [
+            {"name": name, "conditions": variant.conditions, "workload": variant.workload}
+            for name, (variant, _) in excerpt.picks.items()
+        ],
+        "plans": list(experiment.plans.values("text", "seed", "launched_at")),
+    }
+
+
+_WRITERS: dict[str, Callable[[IO[bytes], Excerpt], None]] = {
+    "csv": _write_csv,
+    "json": _write_json,
+    "xlsx": _write_xlsx,
+}
+
+
+def export_file(kind: str, experiment: Experiment, asked: Selection) -> IO[bytes]:
+    """A temporary file, written whole from one snapshot before anyone reads its first byte."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115  the caller closes it
+    with snapshot():
+        current = Experiment.objects.filter(pk=experiment.pk).first()
+        if not current:
+            raise BadInput(f"{experiment.name!r} has been deleted")
+        _WRITERS[kind](file, Excerpt(current, asked))
+    file.seek(0)
+    return file
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    """Each ends with a whole line, so that text is never cut within a character."""
+    with file:
+        while lines := file.readlines(CHUNK_BYTES):
+            yield b"".join(lines)
 
 
 def export_csv(experiment: Experiment, asked: Selection) -> Iterator[bytes]:
-    return (csv_text(rows).encode() for rows in _long_table(experiment, asked))
+    return _chunks(export_file("csv", experiment, asked))
 
 
 def export_xlsx(experiment: Experiment, asked: Selection) -> Iterator[bytes]:
-    import xlsxwriter
-
-    with tempfile.TemporaryFile() as file:
-        with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
-            rows = chain.from_iterable(_long_table(experiment, asked))
-            header = next(rows)
-            (sheet := book.add_worksheet()).write_row(0, 0, header)
-            for i, row in enumerate(rows):
-                if i and not i % SHEET_ROWS:
-                    (sheet := book.add_worksheet()).write_row(0, 0, header)
-                for column, value in enumerate(row):
-                    if isinstance(value, str):
-                        sheet.write_string(1 + i % SHEET_ROWS, column, escape(value))
-                    else:
-                        sheet.write(1 + i % SHEET_ROWS, column, value)
-        file.seek(0)
-        yield from iter(lambda: file.read(1 << 16), b"")
+    return _chunks(export_file("xlsx", experiment, asked))
 
 
 def export_json(experiment: Experiment, asked: Selection) -> Iterator[bytes]:
-    head = {
-        "experiment": experiment.name,
-        "notes": experiment.notes,
-        "credit": experiment.credit,
-        "metrics": [
-            {"name": metric.name, "unit": metric.unit, "direction": metric.direction}
-            for metric in map(Metric.objects.in_bulk().get, experiment.metrics)
-            if metric
-        ],
-        "variants": list(experiment.variants.values("name", "conditions", "workload")),
-        "plans": list(experiment.plans.values("text", "seed", "launched_at")),
-    }
-    yield orjson.dumps(head).removesuffix(b"}") + b',"runs":['
-    for i, run in enumerate(_runs(experiment, asked)):
-        yield (b",\n" if i else b"\n") + orjson.dumps(run_detail(run))
-    yield b"\n]}\n"
+    return _chunks(export_file("json", experiment, asked))
 
 
 EXPORTS = {"csv": export_csv, "json": export_json, "xlsx": export_xlsx}

@@ -1,32 +1,46 @@
-"""Results across experiments, by kernel."""
+"""One test across kernels, from every experiment that measured it."""
 
 import math
+import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from django.db.models import F
 from pydantic import Field
 
 from runs import conditions
 from runs.analysis import estimates
-from runs.analysis.comparison import Level
-from runs.analysis.estimates import Estimate
-from runs.analysis.wording import some
-from runs.errors import BadInput
-from runs.models import Experiment, Kernel, Measurement, Run
-from runs.reporting.comparing import report
-from runs.reporting.question import Query, Question
+from runs.analysis.levels import Level
+from runs.analysis.remarks import TITLES
+from runs.analysis.wording import count, some
+from runs.models import Experiment
+from runs.reporting import measured
+from runs.reporting.bouts import EXPERIMENTS, bouts
+from runs.reporting.loading import credits_of
+from runs.reporting.question import Query
+from runs.reporting.selecting import Refused
 from runs.validation import MAX_THREADS, choose_from
 
+__all__ = ["EXPERIMENTS", "bouts"]
+
 NEWEST = 600  # measurements
-EXPERIMENTS = 10  # on a kernel's page
-_OF_RUN = (
-    *("kernel__release", "kernel__boot_params", "host__name", "experiment", "requested"),
-    *("experiment__name", "variant__workload", "observed__database", "mismatch", "id"),
-)
+_OF_RUN = {
+    "release": F("run__kernel__release"),
+    "boot_params": F("run__kernel__boot_params"),
+    "host": F("run__host__name"),
+    "experiment": F("run__experiment"),
+    "experiment_name": F("run__experiment__name"),
+    "requested": F("run__requested"),
+    "workload": F("run__variant__workload"),
+    "database": F("run__observed__database"),
+    "mismatch": F("run__mismatch"),
+}
 
 
 class HistoryQuestion(Query):
+    """Which cell to follow across kernels."""
+
     test: str = Field(description="Its name")
     threads: int | None = Field(None, ge=1, le=MAX_THREADS, description="Default: the last used")
     metric: str = Field("", description="Default: the headline")
@@ -38,6 +52,8 @@ class HistoryQuestion(Query):
 
 @dataclass
 class Point:
+    """The runs of one line on one kernel."""
+
     line: str
     kernel: str
     n: int
@@ -50,6 +66,8 @@ class Point:
 
 @dataclass
 class History:
+    """One cell's values, kernel by kernel."""
+
     test: str
     threads: int | None
     metric: str
@@ -59,98 +77,134 @@ class History:
     warnings: list[str] = field(default_factory=list)
     hosts: list[str] = field(default_factory=list)  # and these are what else could be asked
     thread_counts: list[int] = field(default_factory=list)
+    credits: list[str] = field(default_factory=list)
+
+
+class _Line(NamedTuple):
+    """What runs must have in common to be joined by a line."""
+
+    owner: str  # a host or an experiment
+    conditions: frozenset[tuple[str, str]]  # all but the kernel
+
+
+class _Place(NamedTuple):
+    """What runs must have in common to be one point."""
+
+    line: _Line
+    release: str
+    boot_params: str
 
 
 def history(asked: HistoryQuestion) -> History:
     """Runs share a line only if all but the kernel was equal."""
-    counted = Measurement.objects.filter(
-        test=asked.test, run__status="succeeded", run__excluded="", run__kernel__isnull=False
-    ).order_by("-id")
-    counted = counted.filter(run__host__name=asked.host) if asked.host else counted
+    counted = measured.on_known_kernels(asked.test).order_by("-id")
+    if asked.host:
+        counted = counted.filter(run__host__name=asked.host)
     if asked.threads:
         counted = counted.filter(threads=asked.threads)
-    if not (latest := counted.select_related("run__experiment").first()):
-        raise BadInput(f"no run with a known kernel has measured {asked.test!r} in this way")
-    rows = list(
-        counted.filter(threads=latest.threads).values_list(
-            "metrics", *(f"run__{name}" for name in _OF_RUN)
-        )[:NEWEST]
-    )
+    latest = counted.select_related("run__experiment").first()
+    if not latest:
+        message = f"no run with a known kernel has measured {asked.test!r} in this way"
+        raise Refused("test", message)
+    newest = counted.filter(threads=latest.threads)[:NEWEST]
+    rows: list[Any] = list(newest.values("metrics", "remarks", **_OF_RUN))
+
     names = [name for name in latest.run.experiment.metrics if name in latest.metrics]
-    names = list(dict.fromkeys(names + [name for row in rows for name in row[0]]))
-    if asked.metric and asked.metric not in names:
-        raise BadInput(f"there is no metric {asked.metric!r}: {choose_from(asked.metric, names)}")
-    found = History(asked.test, latest.threads, asked.metric or names[0], names)
+    names += [name for row in rows for name in row["metrics"]]
+    names = list(dict.fromkeys(names))
+    metric = asked.metric or names[0]
+    if metric not in names:
+        raise Refused("metric", f"there is no metric {metric!r}: {choose_from(metric, names)}")
+
+    warnings = []
     if len(rows) == NEWEST:
-        found.warnings.append(f"Only the newest {NEWEST} measurements are used. Choose a host.")
-
-    levels: dict[tuple, Level] = defaultdict(Level)
-    sources: dict[tuple, tuple[int, int]] = {}  # the latest experiment and run
-    mismatched: set[str] = set()
-    for values, release, params, host, pk, requested, name, options, database, unmet, run in rows:
-        if found.metric in values:
-            rest = {k: v for k, v in requested.items() if k not in ("kernel", "boot_params")}
-            rest |= conditions.of_workload(options, without=("tests", "threads"))
-            rest |= {"database": str(database or "")}
-            owner = host if asked.lines == "host" else name
-            key = owner, frozenset(conditions.canonical(rest).items()), release, params
-            levels[key].by_host.setdefault(host, []).append(values[found.metric])
-            sources.setdefault(key, (pk, run))
-            mismatched |= {release} if unmet else set()
-    keys = conditions.differing([dict(key[1]) for key in levels])
-    for key in sorted(levels, key=lambda key: (conditions.version_order(key[2]), key[3])):
-        line = key[0] + (f": {conditions.describe(dict(key[1]), keys)}" if keys else "")
-        found.points.append(_point(line, " ".join(key[2:]).strip(), levels[key], sources[key][0]))
-    found.kernels = list(dict.fromkeys(point.kernel for point in found.points))
-    found.hosts = sorted({host for level in levels.values() for host in level.by_host})
-    beside = Measurement.objects.filter(
-        run__in=[run for _, run in sources.values()], test=asked.test
+        warnings.append(f"Only the newest {NEWEST} measurements are used. Choose a host.")
+    rows = [row for row in rows if metric in row["metrics"]]
+    rows_by_place = defaultdict(list)
+    for row in rows:
+        rows_by_place[_place_of(row, asked)].append(row)
+    points = _points(rows_by_place, metric)
+    sources = Experiment.objects.filter(pk__in={row["experiment"] for row in rows})
+    return History(
+        test=asked.test,
+        threads=latest.threads,
+        metric=metric,
+        metrics=names,
+        kernels=list(dict.fromkeys(point.kernel for point in points)),
+        points=points,
+        warnings=warnings + _warnings(rows_by_place),
+        hosts=measured.hosts(asked.test),
+        thread_counts=measured.thread_counts(asked.test),
+        credits=credits_of(sources.order_by("id")),
     )
-    found.thread_counts = sorted(filter(None, set(beside.values_list("threads", flat=True))))
-    lines = {(key[:2], host) for key, level in levels.items() for host in level.by_host}
-    if len(lines) > len(dict(lines)):
-        found.warnings.append("A line joins different hosts, so their differences are in it too.")
+
+
+def _place_of(row: dict[str, Any], asked: HistoryQuestion) -> _Place:
+    rest = row["requested"] | conditions.of_workload(row["workload"], without=("tests", "threads"))
+    rest.pop("kernel", None)
+    rest.pop("boot_params", None)
+    rest["database"] = str(row["database"] or "")
+    owner = row["host"] if asked.lines == "host" else row["experiment_name"]
+    line = _Line(owner, frozenset(conditions.canonical(rest).items()))
+    return _Place(line, row["release"], row["boot_params"])
+
+
+def _points(rows_by_place: dict[_Place, list[dict[str, Any]]], metric: str) -> list[Point]:
+    """A point for each place, in version order."""
+    keys = conditions.differing([dict(place.line.conditions) for place in rows_by_place])
+    in_order = sorted(
+        rows_by_place,
+        key=lambda place: (conditions.version_order(place.release), place.boot_params),
+    )
+    points = []
+    for place in in_order:
+        rows = rows_by_place[place]
+        level = Level()
+        for row in rows:
+            level.by_host.setdefault(row["host"], []).append(row["metrics"][metric])
+        line = place.line.owner
+        if keys:
+            line += f": {conditions.describe(dict(place.line.conditions), keys)}"
+        kernel = f"{place.release} {place.boot_params}".strip()
+        low, high = _interval(level)
+        n = len(level.values)
+        latest = rows[0]["experiment"]
+        points.append(Point(line, kernel, n, level.mean, low, high, level.values, latest))
+    return points
+
+
+def _interval(level: Level) -> tuple[float | None, float | None]:
+    """The 95% interval of a level's mean, if its values allow one."""
+    n = len(level.values)
+    if n < 2 or min(level.values) == 0:
+        return None, None
+    variance = estimates.sum_of_squares(list(map(math.log, level.values))) / (n - 1)
+    spread = estimates.Contrast(0, variance, n - 1, n)
+    if not spread.has_spread:
+        return None, None
+    _, margin = spread.p_and_margin()
+    factor = estimates.exp(margin)
+    return level.mean / factor, min(level.mean * factor, sys.float_info.max)
+
+
+def _warnings(rows_by_place: dict[_Place, list[dict[str, Any]]]) -> list[str]:
+    hosts_of_line = defaultdict(set)
+    mismatched = []
+    remarked = defaultdict(list)
+    for place, rows in rows_by_place.items():
+        for row in rows:
+            hosts_of_line[place.line].add(row["host"])
+            if row["mismatch"]:
+                mismatched.append(place.release)
+            for kind in row["remarks"]:
+                remarked[kind].append(place.release)
+
+    warnings = []
+    if any(len(hosts) > 1 for hosts in hosts_of_line.values()):
+        warnings.append("A line joins different hosts, so their differences are in it too.")
     if mismatched:
-        found.warnings.append(f"Runs of {some(mismatched)} lacked something that they asked for.")
-    return found
-
-
-def _point(line: str, kernel: str, level: Level, experiment: int) -> Point:
-    n, low, high = len(level.values), None, None
-    if n > 1 and min(level.values) > 0:
-        logs = [math.log(value) for value in level.values]
-        centre = estimates.mean(logs)
-        variance = sum((x - centre) ** 2 for x in logs) / (n - 1)
-        margin = estimates.Contrast(0, variance, n - 1, n).p_and_margin()[1]
-        low, high = (level.mean * estimates.exp(side * margin) for side in (-1, 1))
-    return Point(line, kernel, n, level.mean, low, high, level.values, experiment)
-
-
-def bouts(kernel: Kernel) -> list[dict[str, Any]]:
-    """This kernel over each one that it met under otherwise equal conditions."""
-    latest = Run.objects.filter(kernel=kernel, status="succeeded", excluded="").order_by("-id")
-    ids = list(dict.fromkeys(latest.values_list("experiment", flat=True)[:500]))[:EXPERIMENTS]
-    found = []
-    for experiment in Experiment.objects.filter(pk__in=ids).order_by("-id"):
-        compared = report(experiment, Question(along="kernel", baseline=str(kernel)))
-        assert compared.pivot
-        summaries = {s.variant: s.estimate for s in compared.comparison.summaries}
-        found += [
-            {
-                "experiment": experiment,
-                "other": other,
-                "under": " ".join(under),
-                "metric": compared.metric.name,
-                "estimate": _inverse(summaries[variant]),
-            }
-            for under, row in compared.pivot.rows.items()
-            for other, variant in row.items()
-            if variant in summaries
-        ]
-    return found
-
-
-def _inverse(e: Estimate) -> Estimate:
-    ratio, low, high = (1 / x if x else None for x in (e.ratio, e.high, e.low))
-    flipped: dict[str, estimates.Verdict] = {"better": "worse", "worse": "better"}
-    return Estimate(e.baseline_n, e.n, ratio, low, high, flipped.get(e.verdict, e.verdict))
+        warnings.append(f"Runs of {some(mismatched)} lacked something that they asked for.")
+    for kind, releases in remarked.items():
+        where = f"{count(len(releases), 'measurement')} of {some(releases)}"
+        warnings.append(f"{TITLES[kind]} in {where}.")
+    return warnings

@@ -6,90 +6,150 @@ from collections.abc import Sequence
 
 from runs.analysis import wording
 from runs.analysis.estimates import Estimate
+from runs.analysis.levels import Level
 from runs.reporting.comparing import Report
-from runs.reporting.exporting import csv_text
+from runs.reporting.spreadsheets import csv_text
+from runs.results import Cell
 
 Rows = Sequence[Sequence[str]]
 CSV_COLUMNS = (
     *("test", "threads", "variant", "n", "mean", "baseline_mean"),
     *("ratio", "low", "high", "verdict", "q", "baseline_n", "noise", "more_runs", "baseline"),
 )
-LEFT_ALIGNED = ("test", "variant", "verdict", "group", "baseline", "kernel", "line", "note")
+LEFT_ALIGNED = (
+    "test",
+    "variant",
+    "verdict",
+    "group",
+    "baseline",
+    "kernel",
+    "line",
+    "note",
+    "hosts",
+)
+FOLDED_FROM = 26  # rows of a Markdown table
+_JUDGED = ["ratio", "95% interval", "verdict"]
+_MARKUP = re.compile(r"([\\`*|<>\[\]&~@#$]|(?<!\w)_|_(?!\w))")
 
 
 def answers(report: Report) -> list[str]:
+    """What each variant did against its baseline, or else why nothing is compared."""
     comparison = report.comparison
-    return [
-        f"{summary.variant} {wording.answer(summary, comparison, report.metric.name)} "
-        f"{wording.worst(summary, comparison)}".strip()
-        for summary in comparison.summaries
-    ] or ["There is nothing to compare yet."]
+    sentences = []
+    for summary in comparison.summaries:
+        answer = wording.answer(summary, comparison, report.metric.name)
+        worst = wording.worst(summary, comparison)
+        sentences.append(f"{summary.variant} {answer} {worst}".strip())
+    return sentences or [report.why_no_ratios]
 
 
-def _estimate(found: Estimate) -> list[str]:
-    return [wording.ratio(found.ratio), wording.interval(found), found.verdict]
+def caveats(report: Report) -> list[str]:
+    """The lines that go with any of a report's numbers: its warnings, and its credit."""
+    return [f"Warning: {warning.message}" for warning in report.warnings] + report.credits
+
+
+def _judged(estimate: Estimate) -> list[str]:
+    return [wording.ratio(estimate.ratio), wording.interval(estimate), estimate.verdict]
 
 
 def _tables(report: Report) -> list[Rows]:
-    comparison, judged = report.comparison, ["ratio", "95% interval", "verdict"]
-    groups = [["group", "variant", "cells", *judged]]
-    groups += (
-        [s.group, s.variant, str(s.cells), *_estimate(s.estimate)] for s in comparison.groups
-    )
-    rows = [["test", "threads", "variant", "runs", report.metric.name, *judged]]
-    keys = [(variant, cell) for cell in comparison.cells for variant in comparison.variants]
+    if report.comparison.groups:
+        return [_group_table(report), _cell_table(report)]
+    return [_cell_table(report)]
+
+
+def _group_table(report: Report) -> Rows:
+    rows = [["group", "variant", "cells", *_JUDGED]]
+    for group in report.comparison.groups:
+        rows.append([group.group, group.variant, str(group.cells), *_judged(group.estimate)])
+    return rows
+
+
+def _cell_table(report: Report) -> Rows:
+    """A row for each variant in each cell, and a column of hosts if any row needs one."""
+    header = ["test", "threads", "variant", "runs", report.metric.name, *_JUDGED, "hosts"]
+    rows = [header]
+    row_of = {}
+    for table in report.tables:
+        for cell in table.cells:
+            for variant, levels in table.rows.items():
+                if cell in levels:
+                    row = [*_cell_row(report, variant, cell, levels[cell]), table.hosts]
+                    rows.append(row)
+                    row_of[variant, cell] = row
     if report.question.narrows_cells:
-        keys = [(variant, cell) for variant, cell, _ in report.listed]
-    for variant, cell in keys:
-        if level := comparison.levels.get((variant, cell)):
-            row = [cell.test, str(cell.threads or ""), variant, str(len(level.values))]
-            role = "baseline" if variant in comparison.against.values() else ""
-            found = comparison.ratios.get((variant, cell))
-            rows.append(
-                [*row, wording.number(level.mean), *(_estimate(found) if found else ["", "", role])]
-            )
-    return [groups, rows] if comparison.groups else [rows]
+        rows = [header, *(row_of[variant, cell] for variant, cell, _ in report.listed)]
+    if any(table.hosts for table in report.tables):
+        return rows
+    return [row[:-1] for row in rows]
+
+
+def _cell_row(report: Report, variant: str, cell: Cell, level: Level) -> list[str]:
+    threads = str(cell.threads or "")
+    row = [cell.test, threads, variant, str(len(level.values)), wording.number(level.mean)]
+    estimate = report.comparison.ratios.get((variant, cell))
+    if estimate:
+        return row + _judged(estimate)
+    if variant in report.comparison.baselines:
+        return [*row, "", "", "baseline"]
+    return [*row, "", "", ""]
 
 
 def fixed_width(rows: Rows) -> str:
+    """A table for a terminal. Its first row is the header."""
     return "\n".join("  ".join(row).rstrip() for row in _aligned(rows))
 
 
-def _aligned(rows: Rows) -> list[list[str]]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = [str.ljust if heading in LEFT_ALIGNED else str.rjust for heading in rows[0]]
-    return [
-        [side(text, width) for text, side, width in zip(row, sides, widths, strict=True)]
-        for row in rows
-    ]
+def _aligned(rows: Rows) -> list[tuple[str, ...]]:
+    columns = []
+    for column in zip(*rows, strict=True):
+        width = max(map(len, column))
+        pad = str.ljust if column[0] in LEFT_ALIGNED else str.rjust
+        columns.append([pad(text, width) for text in column])
+    return list(zip(*columns, strict=True))
 
 
 def as_text(report: Report) -> str:
-    return "\n\n".join(["\n".join(answers(report)), *map(fixed_width, _tables(report))])
+    sentences = "\n".join(answers(report) + caveats(report))
+    return "\n\n".join([sentences, *map(fixed_width, _tables(report))])
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*|<>\[\]&~@#$]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
+    """Text on one line, in which nothing can pass for Markdown."""
+    return _MARKUP.sub(r"\\\1", " ".join(text.split()))
 
 
 def as_markdown(report: Report) -> str:
     lines = [f"### {_escaped(report.title)}", ""]
     lines += [f"- {_escaped(answer)}" for answer in answers(report)]
     lines += [f"- **Warning:** {_escaped(warning.message)}" for warning in report.warnings]
-    for table in _tables(report):
-        rows = [[_escaped(text) for text in row] for row in table]
-        rule = ["---" if heading in LEFT_ALIGNED else "--:" for heading in rows[0]]
-        text = ["", *(f"| {' | '.join(row)} |" for row in _aligned([rows[0], rule, *rows[1:]]))]
-        folded = ["", "<details><summary>Every cell</summary>", *text, "", "</details>"]
-        lines += folded if len(rows) > 25 and rows[0][0] == "test" else text
-    for credit in dict.fromkeys(e.credit for e in report.experiments if e.credit):
-        lines += ["", f"Measured by {_escaped(credit)}."]
+    if report.comparison.groups:
+        lines += _markdown_table(_group_table(report))
+    cells = _cell_table(report)
+    if len(cells) < FOLDED_FROM:
+        lines += _markdown_table(cells)
+    else:
+        lines += ["", "<details><summary>Every cell</summary>"]
+        lines += _markdown_table(cells)
+        lines += ["", "</details>"]
+    for credit in report.credits:
+        lines += ["", _escaped(credit)]
     return "\n".join(lines)
 
 
+def _markdown_table(table: Rows) -> list[str]:
+    header, *rows = [list(map(_escaped, row)) for row in table]
+    rule = ["---" if heading in LEFT_ALIGNED else "--:" for heading in header]
+    return ["", *(f"| {' | '.join(row)} |" for row in _aligned([header, rule, *rows]))]
+
+
 def as_csv(report: Report) -> str:
-    rows = ([row[name] for name in CSV_COLUMNS] for row in report.cell_rows())
-    return csv_text([CSV_COLUMNS, *rows])
+    """The listed cells. The warnings and the credit stand once, in the first row."""
+    rows = [[row[name] for name in CSV_COLUMNS] + ["", ""] for row in report.cell_rows()]
+    if rows:
+        warnings = " ".join(warning.message for warning in report.warnings)
+        rows[0][-2:] = [warnings, " ".join(report.credits)]
+    return csv_text([[*CSV_COLUMNS, "warnings", "credit"], *rows])
 
 
 def as_json(report: Report) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_origin
 from pydantic import AfterValidator, Field
 
 from runs.analysis.comparison import THRESHOLD
-from runs.analysis.estimates import Verdict
+from runs.analysis.estimates import Estimate, Verdict
 from runs.validation import Schema, validate
 
 
@@ -28,7 +28,9 @@ class Query(Schema):
         """Empty values are defaults, and other parameters are someone else's."""
         data = {}
         for name, values in dict(given).items():
-            values = [v for v in (values if isinstance(values, list) else [values]) if v]
+            if not isinstance(values, list):
+                values = [values]
+            values = [value for value in values if value]
             if values and name in cls.model_fields:
                 data[name] = values if cls.takes_many(name) else values[-1]
         return validate(cls, data)
@@ -38,20 +40,20 @@ class Query(Schema):
         return get_origin(cls.model_fields[name].annotation) is list
 
 
-class Question(Query):
+class Filters(Query):
+    """Which runs to take, and which of their cells. A comparison and its export share these."""
+
+    where: Pairs = Field(
+        [], description="KEY=VALUE: keeps runs that have a given value of each key"
+    )
     baseline: str = Field("", description="A variant, or with `along` a value. Default: the first")
-    metric: str = Field("", description="Default: the headline")
     threshold: float = Field(
         THRESHOLD * 100, gt=0, lt=100, description="Changes within this percentage are `same`"
     )
     along: str = Field("", description="A condition: pairs variants that differ only in it")
-    where: Pairs = Field(
-        [], description="KEY=VALUE: keeps runs that have a given value of each key"
-    )
     pick: list[str] = Field(
         [], max_length=50, description="Adds a variant, as ID or EXPERIMENT/VARIANT, with any @HOST"
     )
-    sort: Literal["change", "noise", "verdict"] | None = Field(None, description="Orders the cells")
     verdict: list[Verdict] = Field([], description="Lists only such cells")
     min_change: Percent = Field(0, description="Lists only cells that moved by this percentage")
     max_noise: Percent = Field(
@@ -59,5 +61,27 @@ class Question(Query):
     )
 
     @property
+    def filters_cells(self) -> bool:
+        return bool(self.verdict or self.min_change or self.max_noise)
+
+    def lists(self, estimate: Estimate) -> bool:
+        """Whether a cell passes the filters."""
+        if self.verdict and estimate.verdict not in self.verdict:
+            return False
+        if estimate.ratio is not None and abs(estimate.ratio - 1) * 100 < self.min_change:
+            return False
+        if self.max_noise:
+            return estimate.noise is not None and estimate.noise * 100 <= self.max_noise
+        return True
+
+
+class Question(Filters):
+    """What to compare, against what, and which of the cells to list."""
+
+    metric: str = Field("", description="Default: the headline")
+    sort: Literal["change", "noise", "verdict"] | None = Field(None, description="Orders the cells")
+
+    @property
     def narrows_cells(self) -> bool:
-        return bool(self.sort or self.verdict or self.min_change or self.max_noise)
+        """Whether the answer is a list of cells, in place of the whole table."""
+        return bool(self.sort) or self.filters_cells

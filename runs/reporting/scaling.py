@@ -4,42 +4,72 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from runs.analysis import scalability
+from runs.models import Metric
 from runs.reporting.comparing import Report
 
 
 @dataclass
 class Curve:
+    """One variant's values of one test, by thread count."""
+
     test: str
     variant: str
     points: dict[int, float]
     change: scalability.Change | None
     fit: scalability.Fit | None = None
-    declined: str = ""
+    declined: str = ""  # why there is no fit
+    hosts: str = ""  # those behind the values, if that needs saying
 
     @property
     def in_words(self) -> str:
-        return scalability.in_words(self.change) if self.change else ""
+        if not self.change:
+            return ""
+        return scalability.in_words(self.change)
 
     def as_json(self) -> dict[str, Any]:
-        shown = {key: value for key, value in asdict(self).items() if key != "points"}
-        return shown | {"in_words": self.in_words}
+        fields = asdict(self)
+        del fields["points"]
+        return fields | {"in_words": self.in_words}
+
+
+def is_throughput(metric: Metric) -> bool:
+    """Whether a metric could grow in proportion to the threads."""
+    return metric.higher_is_better and not metric.unit.startswith("%")
 
 
 def curves(report: Report) -> list[Curve]:
-    comparison, is_rate = report.comparison, report.metric.higher_is_better
-    changes = scalability.changes(report.counted, comparison) if is_rate else {}
-    found: dict[tuple[str, str], Curve] = {}
-    for cell in comparison.cells:
-        for variant in comparison.variants:
-            if cell.threads and (level := comparison.levels.get((variant, cell))):
-                key = variant, cell.test
-                curve = found.setdefault(key, Curve(cell.test, variant, {}, changes.get(key)))
-                curve.points[cell.threads] = level.mean
-    for curve in found.values():
-        try:
-            if not is_rate:
-                raise scalability.Declined(f"The law is about throughput, not {report.metric}.")
-            curve.fit = scalability.fit(curve.points)
-        except scalability.Declined as why:
-            curve.declined = str(why)
-    return list(found.values())
+    return [curve for group in curves_by_table(report) for curve in group]
+
+
+def curves_by_table(report: Report) -> list[list[Curve]]:
+    """The curves, in groups that may share a chart."""
+    changes = {}
+    if is_throughput(report.metric):
+        changes = scalability.changes(report.counted, report.comparison)
+    groups = []
+    for table in report.tables:
+        group = []
+        for variant, levels in table.rows.items():
+            points = {cell.threads: level.mean for cell, level in levels.items() if cell.threads}
+            if points:
+                change = changes.get((variant, table.test))
+                curve = Curve(table.test, variant, points, change, hosts=table.hosts)
+                _fit(curve, report.metric)
+                group.append(curve)
+        if group:
+            groups.append(group)
+    return groups
+
+
+def _fit(curve: Curve, metric: Metric) -> None:
+    if not is_throughput(metric):
+        curve.declined = f"The law is about throughput, not {metric}."
+        return
+    try:
+        curve.fit = scalability.fit(curve.points)
+    except scalability.Declined as why:
+        curve.declined = str(why)
+
+
+def scaling_json(report: Report) -> dict[str, Any]:
+    return {"curves": [curve.as_json() for curve in curves(report)], **report.caveats_json()}

@@ -12,11 +12,12 @@ def test_tables_copy_charts_download_and_the_report_opens_offline(site, page, tm
         panel.get_by_role("button", name=name).click()
         copied[name] = page.evaluate("navigator.clipboard.readText()").splitlines()
     assert copied["CSV"][0] == "Threads,1,2,8" and "pti enabled,2039,2238,2388" in copied["CSV"]
-    assert copied["Markdown"][1].endswith("-: |") and len(set(map(len, copied["Text"][1:]))) == 1
+    assert copied["Markdown"][1].endswith("-: |") and len(set(map(len, copied["Text"][1:-2]))) == 1
+    assert all("published by Mark Callaghan" in lines[-1] for lines in copied.values())
 
     with page.expect_download() as png:
         panel.get_by_role("button", name="PNG").click()
-    assert struct.unpack(">II", png.value.path().read_bytes()[16:24]) == (2000, 1120)
+    assert struct.unpack(">II", png.value.path().read_bytes()[16:24]) == (2000, 1152)
 
     page.get_by_label("Charts").select_option("relative")
     page.wait_for_url("**scale=relative**")

@@ -9,12 +9,12 @@ from runs.importing.posted import store_posted
 
 QUERIES = {
     "/": 86,
-    "/experiments/{run.experiment_id}/": 9,
+    "/experiments/{run.experiment_id}/": 10,
     "/experiments/{run.experiment_id}/cell/?test=test-1&threads=8": 9,
     "/runs/{run.pk}/": 5,
     "/hosts/{run.host_id}/": 4,
     "/kernels/{run.kernel_id}/": 46,
-    "/history/?test=test-1": 6,
+    "/history/?test=test-1": 7,
     "/api/v1/experiments/": 2,
     "/api/v1/experiments/{run.experiment_id}/compare/": 5,
     "/api/v1/runs/": 1,

@@ -22,15 +22,20 @@ class Command(base.Command):
         parser.add_argument("--fail-on-regression", action="store_true", help="exit 3 on `worse`")
 
     def handle(self, *_: Any, name: str | None, **options: Any) -> None:
-        found = report(Experiment.named(name) if name else None, Question.of(options))
-        if options["format"] in ("text", "csv"):  # the others carry their warnings with them
-            for warning in found.warnings:
+        experiment = Experiment.named(name) if name else None
+        answer = report(experiment, Question.of(options))
+        # Every format carries its warnings, but one that goes to a file may never be read.
+        unseen = options["format"] == "text" and not self.stdout.isatty()
+        if unseen or options["format"] == "csv":
+            for warning in answer.warnings:
                 self.say(f"Warning: {warning.message}")
-        self.stdout.write(FORMATS.get(options["format"], document)(found))
+        render = FORMATS.get(options["format"], document)
+        self.stdout.write(render(answer))
         if options["fail_on_regression"]:
-            self.gate(found.comparison)
+            self.gate(answer.comparison)
 
     def gate(self, comparison: Comparison) -> None:
+        """Exits with 3 for a regression, and with 1 if nothing could be compared."""
         if comparison.regressed is None:
             raise BadInput("no variant has a cell in common with its baseline, so none can pass")
         if comparison.regressed:

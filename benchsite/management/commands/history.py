@@ -17,14 +17,15 @@ class Command(base.Command):
         parser.add_argument("--format", choices=["text", "json"], default="text")
 
     def handle(self, *_: Any, **options: Any) -> None:
-        found = history(HistoryQuestion.of(options))
+        answer = history(HistoryQuestion.of(options))
         if options["format"] == "json":
-            return self.stdout.write(json.dumps(asdict(found), indent=2))
-        for warning in found.warnings:
-            self.say(f"Warning: {warning}")
-        rows = [["kernel", "line", "runs", found.metric, "95% low", "high"]]
-        rows += (
-            [p.kernel, p.line, str(p.n), *map(number, (p.mean, p.low, p.high))]
-            for p in found.points
-        )
-        self.stdout.write(fixed_width(rows))
+            return self.stdout.write(json.dumps(asdict(answer), indent=2))
+        rows = [["kernel", "line", "runs", answer.metric, "95% low", "high"]]
+        for point in answer.points:
+            values = [number(point.mean), number(point.low), number(point.high)]
+            rows.append([point.kernel, point.line, str(point.n), *values])
+        warnings = [f"Warning: {warning}" for warning in answer.warnings]
+        if not self.stdout.isatty():  # a file may never be read
+            for warning in warnings:
+                self.say(warning)
+        self.stdout.write("\n".join([fixed_width(rows), *warnings, *answer.credits]))

@@ -6,9 +6,9 @@ from benchsite.management import base
 from runs.analysis.wording import number, ratio
 from runs.models import Experiment
 from runs.reporting.comparing import report
-from runs.reporting.printing import fixed_width
+from runs.reporting.printing import caveats, fixed_width
 from runs.reporting.question import Question
-from runs.reporting.scaling import curves
+from runs.reporting.scaling import Curve, curves, scaling_json
 
 FIT = ("one_thread", "contention", "coherency", "peak_threads", "r_squared")
 
@@ -22,17 +22,18 @@ class Command(base.Command):
         parser.add_argument("--format", choices=["text", "json"], default="text")
 
     def handle(self, *_: Any, name: str, **options: Any) -> None:
-        found = curves(report(Experiment.named(name), Question.of(options)))
+        answer = report(Experiment.named(name), Question.of(options))
         if options["format"] == "json":
-            return self.stdout.write(json.dumps({"curves": [c.as_json() for c in found]}, indent=2))
-        rows = [["test", "variant", "λ", "σ", "κ", "peak at", "R²", "speed", "scaling", "note"]]
-        for c in found:
-            fit = [getattr(c.fit, name, None) for name in FIT]
-            change = (
-                [ratio(e.ratio) for e in (c.change.speed, c.change.scaling)]
-                if c.change
-                else ["", ""]
-            )
-            note = ". ".join(filter(None, [c.in_words, c.declined]))
-            rows.append([c.test, c.variant, *map(number, fit), *change, note])
-        self.stdout.write(fixed_width(rows))
+            return self.stdout.write(json.dumps(scaling_json(answer), indent=2))
+        header = ["test", "variant", "λ", "σ", "κ", "peak at", "R²", "speed", "scaling", "note"]
+        table = fixed_width([header, *map(_row, curves(answer))])
+        self.stdout.write("\n".join([table, *caveats(answer)]))
+
+
+def _row(curve: Curve) -> list[str]:
+    fit = [number(getattr(curve.fit, name, None)) for name in FIT]
+    change = ["", ""]
+    if curve.change:
+        change = [ratio(curve.change.speed.ratio), ratio(curve.change.scaling.ratio)]
+    note = ". ".join(filter(None, [curve.hosts, curve.in_words, curve.declined]))
+    return [curve.test, curve.variant, *fit, *change, note]

@@ -165,6 +165,7 @@ def test_the_keyboard_launches_nothing_and_keeps_its_place(tab, box):
 
     with tab.expect_navigation():
         tab.get_by_label("Benchmark").press("ArrowUp")
+        tab.keyboard.press("Enter")
 
     expect(tab.get_by_label("Benchmark")).to_be_focused()
     expect(tab.locator("[name=settings]")).to_have_value("")

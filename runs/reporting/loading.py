@@ -1,0 +1,101 @@
+"""Reads what a comparison needs from the database. All that follows is worked out from it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import orjson
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from runs import metrics
+from runs.analysis.facts import RunFacts
+from runs.analysis.samples import Sample
+from runs.errors import BadInput
+from runs.models import Experiment, Measurement, Metric
+from runs.reporting.question import Question
+from runs.reporting.selecting import Pick, Refused, picks_of, runs_of
+from runs.results import Cell, MetricKind
+from runs.validation import choose_from
+from runs.workloads import all_workloads
+
+
+@dataclass
+class Results:
+    """The runs of some variants, and their values of one metric."""
+
+    experiments: list[Experiment]
+    picks: dict[str, Pick]
+    metric: Metric
+    runs: list[RunFacts]
+    samples: dict[int, Sample]  # by the run's id
+
+
+def load(experiment: Experiment | None, question: Question) -> Results:
+    """The results of an experiment's variants, and of any others that the question picks."""
+    picks = picks_of(experiment, question.pick)
+    experiments = [experiment] if experiment else []
+    experiments += [pick.variant.experiment for pick in picks.values()]
+    experiments = list(dict.fromkeys(experiments))
+    if not experiments:
+        raise BadInput("name an experiment, or pick some variants")
+    metric = _metric(experiments, question.metric.lower())
+    runs = runs_of(picks)
+    return Results(experiments, picks, metric, runs, _samples(runs, picks, metric.name))
+
+
+def metric_names(experiments: list[Experiment]) -> list[str]:
+    """The metrics that these experiments have, the headline first."""
+    names = [name for experiment in experiments for name in experiment.metrics]
+    if names:
+        return list(dict.fromkeys(names))
+    workload = all_workloads().get(experiments[0].workload)
+    if workload and workload.headline:
+        return [workload.headline]
+    return ["qps"]
+
+
+def credits_of(experiments: Iterable[Experiment]) -> list[str]:
+    """A sentence for each one who measured some of these experiments, if it was not the user."""
+    credits = dict.fromkeys(experiment.credit for experiment in experiments if experiment.credit)
+    return [f"Measured and published by {credit}." for credit in credits]
+
+
+def _metric(experiments: list[Experiment], name: str) -> Metric:
+    names = metric_names(experiments)
+    if name and name not in names:
+        message = f"{experiments[0].name!r} has no metric {name!r}: {choose_from(name, names)}"
+        raise Refused("metric", message)
+    name = name or names[0]
+    stored = Metric.objects.filter(name=name).first()
+    if stored:
+        return stored
+    # Before the first result arrives, the headline metric has no row yet.
+    kind = metrics.known(name) or MetricKind("", True)
+    return Metric(name=name, **kind._asdict())
+
+
+def _samples(runs: list[RunFacts], picks: dict[str, Pick], metric: str) -> dict[int, Sample]:
+    """Reads the runs' values, and adds their measurements' remarks to the runs."""
+    by_id = {run.id: run for run in runs}
+    samples = {run.id: Sample(run.id, run.variant, run.host, {}) for run in runs}
+    stored = Measurement.objects.filter(run__variant__in=[pick.variant for pick in picks.values()])
+    # As text, for orjson: Django's decoding of each row took most of a large comparison's time.
+    as_text = [Cast(name, TextField()) for name in ("metrics", "errors", "remarks")]
+    rows = stored.values_list("run_id", "test", "threads", *as_text)
+    cell_of = cache(Cell)
+    for run_id, test, threads, values, errors, remarks in rows:
+        if run_id not in samples:
+            continue
+        cell = cell_of(test, threads)
+        value = orjson.loads(values).get(metric)
+        if value is not None:
+            samples[run_id].values[cell] = float(value)
+        if errors != "{}":
+            error = orjson.loads(errors).get(metric)
+            if error is not None:
+                samples[run_id].errors[cell] = error
+        if remarks != "{}":
+            for kind, text in orjson.loads(remarks).items():
+                by_id[run_id].remarks.append((cell, kind, text))
+    return samples

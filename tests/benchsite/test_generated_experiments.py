@@ -1,0 +1,250 @@
+"""On any experiment and any question, all renderings agree with each other and with arithmetic."""
+
+import csv
+import json
+import math
+from collections import defaultdict
+from statistics import fmean
+
+import pytest
+
+from runs.analysis import wording
+from runs.models import Experiment, Kernel
+from runs.reporting.comparing import report
+from runs.reporting.question import Question
+from tests import generating, reading
+from tests.helpers import manage
+
+pytestmark = pytest.mark.django_db
+SEEDS = [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 60))]
+
+
+class Case:
+    def __init__(self, seed, client):
+        self.client = client
+        self.runs = generating.generate(seed)
+        self.asked = generating.question(seed, self.runs)
+        self.experiment = Experiment.objects.get(name="trial")
+        self.url = self.experiment.get_absolute_url()
+        self.answer = self.get(f"/api/v1{self.url}compare/").json()
+        self.cells = {(c["variant"], c["test"], c["threads"]): c for c in self.answer["cells"]}
+        self.against = {s["variant"]: s["baseline"] for s in self.answer["summary"]}
+
+    def get(self, path, **more):
+        response = self.client.get(path, self.asked | more)
+        assert response.status_code == 200, path
+        return response
+
+    def printed(self, kind):
+        flags = [f"--along={self.asked['along']}", f"--format={kind}"]
+        flags += [f"--{key}={value}" for key in ("where", "pick") for value in self.asked[key]]
+        return manage("compare", "trial", *flags)
+
+    def runs_by_name(self):
+        """The product says only which runs go by which name, and that is checked too."""
+        named = report(self.experiment, Question.of(self.asked)).runs
+        names = {run.id: run.variant for run in named}
+        chosen = generating.chosen(self.runs, self.asked)
+        assert names.keys() == {run.id for run in chosen}
+        by_name = defaultdict(list)
+        for run in chosen:
+            by_name[names[run.id]].append(run)
+        for runs in by_name.values():
+            assert len({(run.experiment, run.variant) for run in runs}) == 1
+        return by_name
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_rendering_gives_the_same_right_answer(seed, client):
+    case = Case(seed, client)
+    check_the_arithmetic(case)
+    for page in (case.get(case.url), case.get(f"{case.url}report.html")):
+        check_the_words(case, reading.words(page.text))
+        check_the_panels(case, page.text)
+        check_the_pivots(case, page.text)
+    check_the_ratio_charts(case)
+    check_the_cell_pages(case)
+    check_the_commands(case)
+    check_the_export(case)
+    check_that_other_variants_change_no_ratio(case)
+    check_the_home_page_and_the_kernels(case)
+
+
+def check_the_arithmetic(case):
+    runs_of = case.runs_by_name()
+    expected = {}
+    for variant, baseline in case.against.items():
+        check_the_pairing(case.asked["along"], runs_of[variant], runs_of[baseline])
+        for cell in generating.CELLS:
+            means = generating.means(runs_of[variant], runs_of[baseline], cell)
+            if means:
+                expected[variant, *cell] = means
+    assert expected.keys() == case.cells.keys()
+    for key, (mean, baseline_mean) in expected.items():
+        cell = case.cells[key]
+        assert [cell["mean"], cell["baseline_mean"]] == pytest.approx([mean, baseline_mean])
+        if baseline_mean:
+            assert cell["ratio"] == pytest.approx(mean / baseline_mean)
+
+    counting = {name for name, runs in runs_of.items() if not all(run.excluded for run in runs)}
+    if not case.asked["along"] and case.answer["baseline"] in counting:
+        assert case.against.keys() == counting - {case.answer["baseline"]}
+    for summary in case.answer["summary"]:
+        check_a_summary(summary, runs_of[summary["variant"]], runs_of[summary["baseline"]])
+
+
+def check_the_pairing(along, runs, baseline_runs):
+    if not along:
+        return
+    for key in ("kernel", "filesystem"):
+        values = {run.value(key) for run in runs + baseline_runs}
+        assert len(values) == (2 if key == along else 1)
+
+
+def check_a_summary(summary, runs, baseline_runs):
+    sides = [[run for run in side if not run.excluded] for side in (runs, baseline_runs)]
+    shared = {run.host for run in sides[0]} & {run.host for run in sides[1]}
+    counted = [run for run in sides[0] + sides[1] if run.host in shared or not shared]
+    cells = [cell for cell in generating.CELLS if all(run.values.get(cell) for run in counted)]
+    if cells:
+        means = [generating.means(runs, baseline_runs, cell) for cell in cells]
+        ratio = math.exp(fmean(math.log(mean / baseline_mean) for mean, baseline_mean in means))
+        assert (summary["ratio"], summary["cells"]) == (pytest.approx(ratio), len(cells))
+
+
+def check_the_words(case, text):
+    for warning in case.answer["warnings"]:
+        assert warning["message"] in text
+    for summary in case.answer["summary"]:
+        if summary["ratio"] is not None:
+            assert f"qps {wording.change(summary['ratio'])}" in text
+
+
+def near(value):
+    """As near as four significant digits come."""
+    return pytest.approx(value, rel=1e-3)
+
+
+def check_the_panels(case, page):
+    seen = set()
+    for chart, table in zip(reading.charts(page), reading.tables(page, "values"), strict=True):
+        test = chart["title"].split()[0]
+        rows = {row[0]: row[1:] for row in table[1:]}
+        means = {series["name"]: series["means"] for series in chart["series"]}
+        for series in chart["series"]:
+            for column, threads in enumerate(chart["threads"]):
+                name = series["name"]
+                mean = series["means"][column]
+                if mean is None:
+                    continue
+                assert reading.number(rows[name][column]) == near(mean)
+                assert min(series["runs"][column]) <= mean <= max(series["runs"][column])
+                cell = case.cells.get((name, test, threads))
+                if cell:
+                    seen.add((name, test, threads))
+                    assert mean == cell["mean"]
+                    assert means[cell["baseline"]][column] == pytest.approx(cell["baseline_mean"])
+                    ratios = rows.get(f"{name} ÷ baseline", rows[name][1:])
+                    assert ratios[column] == wording.ratio(cell["ratio"])
+    assert seen == case.cells.keys()
+
+
+def check_the_pivots(case, page):
+    """Within each row, a ratio is the value of its column over that of the baseline's."""
+    for header, *rows in reading.tables(page, "pivot"):
+        for row in rows:
+            texts = dict(zip(header, row, strict=True))
+            for heading in [heading for heading in header if "÷" in heading]:
+                value, baseline = (texts[side] for side in heading.split(" ÷ "))
+                if texts[heading] != "–" and reading.number(baseline):
+                    ratio = reading.number(value) / reading.number(baseline)
+                    assert reading.number(texts[heading]) == pytest.approx(
+                        ratio, abs=0.002, rel=0.002
+                    )
+
+
+def check_the_ratio_charts(case):
+    drawn = {}
+    for chart in reading.charts(case.get(case.url, scale="relative").text):
+        for series in chart["series"]:
+            for threads, ratio in zip(chart["threads"], series["means"], strict=True):
+                drawn[series["name"], chart["title"].split()[0], threads] = ratio
+    assert {key: drawn[key] for key in case.cells} == {
+        key: cell["ratio"] for key, cell in case.cells.items()
+    }
+
+
+def check_the_cell_pages(case):
+    for test, threads in sorted({key[1:] for key in case.cells}, key=str)[:2]:
+        which = {"test": test, "threads": threads or ""}
+        explained = case.get(f"/api/v1{case.url}cell/", **which).json()
+        assert explained["warnings"] == case.answer["warnings"]
+        [table] = reading.tables(case.get(f"{case.url}cell/", **which).text, "verdicts")
+        shown = [row[1:4] for row in table[1:]]
+        for key, cell in case.cells.items():
+            if key[1:] == (test, threads):
+                numbers = [wording.number(cell["mean"]), wording.ratio(cell["ratio"])]
+                assert [str(cell["n"]), *numbers] in shown
+                assert [str(cell["baseline_n"]), wording.number(cell["baseline_mean"]), ""] in shown
+    case.get(f"{case.url}scalability/")
+    assert case.get(f"/api/v1{case.url}scalability/").json()["warnings"] == case.answer["warnings"]
+
+
+def check_the_commands(case):
+    assert json.loads(case.printed("json")) == case.answer
+    rows = list(csv.DictReader(case.printed("csv").splitlines()))
+    for row, cell in zip(rows, case.answer["cells"], strict=True):
+        for name in ("variant", "mean", "baseline_mean", "ratio", "verdict"):
+            assert row[name] == ("" if cell[name] is None else str(cell[name]))
+    markdown = case.printed("markdown")
+    assert markdown.strip() == case.get(f"/api/v1{case.url}compare.md").text
+    for printed in (case.printed("text"), markdown.replace("|", " ").replace("\\", "")):
+        text = " ".join(printed.split())
+        check_the_words(case, text)
+        for cell in case.answer["cells"]:
+            for row in (
+                f"{cell['variant']} {cell['n']} {wording.number(cell['mean'])} "
+                f"{wording.ratio(cell['ratio'])}",
+                f"{cell['baseline']} {cell['baseline_n']} {wording.number(cell['baseline_mean'])}",
+            ):
+                assert row in text
+
+
+def check_the_export(case):
+    response = case.client.get(reading.link(case.get(case.url).text, "CSV"))
+    rows = csv.DictReader(b"".join(response.streaming_content).decode().splitlines())
+    chosen = generating.chosen(case.runs, case.asked)
+    values = [value for run in chosen for value in run.values.values()]
+    assert sorted(float(row["value"]) for row in rows) == sorted(values)
+
+
+def check_that_other_variants_change_no_ratio(case):
+    if case.asked["along"]:
+        return  # a pivot's names are not those that `where` knows
+    for summary in case.answer["summary"][:3]:
+        pair = [f"variant={summary['variant']}", f"variant={summary['baseline']}"]
+        where = case.asked["where"] + pair
+        alone = case.get(f"/api/v1{case.url}compare/", where=where, baseline=summary["baseline"])
+        for name in ("ratio", "low", "high", "cells", "left_out"):
+            assert alone.json()["summary"][0][name] == summary[name]
+        for cell in alone.json()["cells"]:
+            among_all = case.cells[cell["variant"], cell["test"], cell["threads"]]
+            for name in ("ratio", "low", "high", "mean", "baseline_mean"):
+                assert cell[name] == among_all[name]
+
+
+def check_the_home_page_and_the_kernels(case):
+    client = case.client
+    headline = client.get(f"{case.url}headline/").context["headline"]
+    page = client.get(case.url)
+    if headline["summary"]:
+        assert headline["summary"] in page.context["report"].comparison.summaries
+    else:
+        assert headline["report"].why_no_ratios in reading.words(page.text)
+    assert client.get("/").status_code == 200
+    for contest in client.get(Kernel.objects.first().get_absolute_url()).context["contests"]:
+        linked = client.get(contest["url"]).context["report"]
+        estimates = [summary.estimate for summary in linked.comparison.summaries]
+        for bout in contest["bouts"]:
+            assert bout["estimate"] in estimates
+    assert client.get("/history/", {"test": "read"}).status_code == 200
