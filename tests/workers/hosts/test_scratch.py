@@ -1,5 +1,7 @@
 """Which device gets formatted. The host is a table of files: this machine's are not touched."""
 
+import gzip
+import json
 import re
 from fnmatch import fnmatch
 from types import SimpleNamespace
@@ -10,6 +12,8 @@ from hypothesis import strategies as st
 
 from runs.errors import BadInput
 from runs.models import Host
+from tests.benchsite.test_backups import manage_in
+from tests.servers import FIXTURES
 from workers.conditions import filesystem
 from workers.conditions.rig import Rig
 from workers.errors import HostError
@@ -292,6 +296,43 @@ def test_a_stored_slot_is_not_taken_for_a_device(machine, host):
     machine.plug("sdb", {"device/wwid": "naa.5000"}, ["/dev/disk/by-path/pci-ata-2"])
     store_as_the_first_release(host, "/dev/disk/by-path/pci-ata-2")
     assert "may not be the device that was meant" in refusal(machine, host)
+
+
+@pytest.mark.slow
+def test_a_backup_of_the_first_release_leaves_its_link_to_be_judged(tmp_path):
+    """A second backup must keep "not looked at yet" apart from "in doubt"."""
+
+    def there(home, *arguments):
+        done = manage_in(None, tmp_path / home, *arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    released = gzip.decompress((FIXTURES / "site-0.1.0.gz").read_bytes()).decode()
+    released = released.replace('"scratch_device":""', f'"scratch_device":"{SHARED_LINK}"')
+    (tmp_path / "released").write_bytes(gzip.compress(released.encode()))
+    there("one", "restore", tmp_path / "released")
+    there("one", "backup", tmp_path / "again")
+    there("two", "restore", tmp_path / "again")
+    unpinned = "print(Host.objects.get(name='box', scratch_identity__isnull=True).scratch_device)"
+    assert there("two", "shell", "-v0", "-c", unpinned) == f"{SHARED_LINK}\n"
+
+
+def test_what_a_real_guest_reports_singles_out_each_device():
+    present = identity.parse(json.loads((FIXTURES / "lab" / "block_devices.json").read_text()))
+    kinds = {
+        "/dev/vda1": {"serial", "start", "partuuid"},
+        "/dev/vdb": {"serial"},
+        "/dev/nvme0n1": {"serial", "nsid"},
+        "/dev/nvme0n2": {"serial", "nsid"},
+        "/dev/sda": {"naa", "serial"},
+        "/dev/md0": {"md_uuid"},
+        "/dev/dm-0": {"dm_uuid"},
+    }
+    for node, reported in kinds.items():
+        assert set(present[node]) == reported
+        assert [other for other in present if identity.same(present[node], present[other])] == [
+            node
+        ]
 
 
 PATHS = [pattern.replace("*/*", "md0/md0p1").replace("*", "md0") for pattern in identity.FILES]
