@@ -37,6 +37,7 @@ class Source:
     excluded: str = ""
     mismatch: str = ""
     tool: str = ""
+    credit: str = ""  # who measured it, if not the user
 
 
 @dataclass(slots=True)

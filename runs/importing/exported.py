@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from runs import conditions
 from runs.errors import BadInput
 from runs.results import Format, MetricKind, Parsed, Result, Source
-from runs.validation import Key, Name, PostedMeasurement, Whole, in_utc, validate
+from runs.validation import Key, Name, PostedMeasurement, Text, Whole, in_utc, validate
 
 
 class _Metric(BaseModel):
@@ -34,6 +34,7 @@ class _Run(BaseModel):
 
 class _Export(BaseModel):
     experiment: Name
+    credit: Text = ""
     metrics: list[_Metric]
     runs: list[_Run]
 
@@ -46,6 +47,7 @@ def parse(text: str) -> Parsed:
             source = Source(export.experiment, run.variant, run.host, run.repetition)
             source.conditions = conditions.as_run(run.requested, run.observed)
             source.status = run.status if run.status in ("succeeded", "failed") else "cancelled"
+            source.credit = export.credit
             source.started_at = run.started_at and in_utc(run.started_at)
             source.excluded, source.mismatch = run.excluded, run.mismatch
             parsed.results += (

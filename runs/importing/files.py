@@ -173,6 +173,7 @@ def _store(experiment: Experiment, files: list[Reading]) -> Stored | None:
             define_metrics(file.parsed.results, file.parsed.metrics)
             fresh += _new_results(imported, file, recogniser)
     runs = store(experiment, fresh, imported, naming=naming)
+    experiment.note_credits(result.source.credit for result in fresh)
     for file in files:
         if file.parsed.samples:
             _attach_telemetry(imported, file)

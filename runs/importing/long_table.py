@@ -21,7 +21,8 @@ REQUIRED = ("test", "metric", "value")
 WHICH_RUN = ("experiment", "variant", "host", "repetition")
 HOW_IT_WENT = ("status", "started_at", "excluded", "mismatch")
 VALUE_COLUMNS = ("test", "threads", "metric", "value", "error", "unit", "direction")
-COLUMNS = WHICH_RUN + VALUE_COLUMNS + HOW_IT_WENT
+FOR_READERS = ("credited_to", "caveats")  # of which the second is not imported
+COLUMNS = WHICH_RUN + VALUE_COLUMNS + HOW_IT_WENT + FOR_READERS
 HEADER_WITHIN = 30  # lines
 
 Rows = list[tuple[int, dict[str, str]]]  # each with its line
@@ -145,7 +146,7 @@ class _Gatherer:
     def __init__(self, table: Table, number: Callable[[str], float]) -> None:
         header, self.rows = table
         self.header, self.number, self.parsed = header, number, Parsed("", [])
-        of_run = [i for i, name in enumerate(header) if name and name not in VALUE_COLUMNS]
+        of_run = [i for i, name in enumerate(header) if name not in ("", "caveats", *VALUE_COLUMNS)]
         of_value = [i for i, name in enumerate(header) if name in VALUE_COLUMNS]
         self.value, self.error = (
             header.index(n) if n in header else -1 for n in ("value", "error")
@@ -214,6 +215,7 @@ class _Gatherer:
             started_at=_cell(row, "started_at", _moment),
             excluded=_reason(row.get("excluded", "")),
             mismatch=_reason(row.get("mismatch", "")),
+            credit=_cell(row, "credited_to", one_line, ""),
         )
 
 

@@ -10,11 +10,15 @@ from runs.models.audit import audit
 from runs.models.locking import before_locking
 from runs.validation import NAME_LENGTH, choose_from
 
+CREDIT_LENGTH = 500
+
 
 class Experiment(models.Model):
     name = models.CharField(max_length=NAME_LENGTH, unique=True)
     notes = models.TextField(blank=True)
-    credit = models.CharField(max_length=500, blank=True, help_text="Who measured it, if not you.")
+    credit = models.CharField(
+        max_length=CREDIT_LENGTH, blank=True, help_text="Who measured it, if not you."
+    )
     workload = models.CharField(max_length=50, blank=True, editable=False)
     # The metrics that its runs have, as first seen. The first is the headline.
     metrics = models.JSONField(default=list, blank=True)
@@ -52,6 +56,13 @@ class Experiment(models.Model):
             raise Conflict(f"{self.name!r} is running, or holds a host: cancel or restore first")
         audit(f"deleted {self.name!r}")
         self.delete()
+
+    def note_credits(self, credits: Iterable[str]) -> None:
+        """Adds those who are not credited yet. Call with the experiment locked."""
+        new = [credit for credit in dict.fromkeys(credits) if credit not in self.credit]
+        if new:
+            self.credit = "; ".join(filter(None, [self.credit, *new]))[:CREDIT_LENGTH]
+            self.save(update_fields=["credit"])
 
     def note_metrics(self, names: Iterable[str]) -> None:
         """Call with the experiment locked."""

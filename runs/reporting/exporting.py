@@ -8,7 +8,7 @@ from typing import IO, Any
 from runs import conditions, jsontext
 from runs.analysis.remarks import TITLES
 from runs.errors import BadInput
-from runs.importing.long_table import HOW_IT_WENT, VALUE_COLUMNS, WHICH_RUN
+from runs.importing.long_table import FOR_READERS, HOW_IT_WENT, VALUE_COLUMNS, WHICH_RUN
 from runs.models import Experiment, Measurement, Metric, Run
 from runs.reporting.excerpt import Excerpt, Selection
 from runs.reporting.spreadsheets import SHEET_ROWS, csv_text, write_workbook
@@ -74,7 +74,8 @@ class _LongTable:
         for run in excerpt.runs(with_measurements=False):
             keys.update(conditions.as_run(run.requested, run.observed))
         self.keys = conditions.in_order(keys)
-        self.header = [*WHICH_RUN, *self.keys, *VALUE_COLUMNS, *HOW_IT_WENT]
+        self.header = [*WHICH_RUN, *self.keys, *VALUE_COLUMNS, *HOW_IT_WENT, *FOR_READERS]
+        self.credits = {source.pk: source.credit for source in excerpt.experiments}
         self.metrics = Metric.objects.in_bulk()
         self.rank = {name: index for index, name in enumerate(excerpt.experiment.metrics)}
 
@@ -88,10 +89,11 @@ class _LongTable:
         rows = []
         for measurement in run.measurements.all():
             cell = [measurement.test, measurement.threads]
+            for_readers = [self.credits[run.experiment_id], " ".join(_warnings_of(measurement))]
             for name in sorted(measurement.metrics, key=self._rank_of):
                 value = [name, measurement.metrics[name], measurement.errors.get(name)]
                 kind = [self.metrics[name].unit, self.metrics[name].direction]
-                rows.append(which_run + cell + value + kind + how_it_went)
+                rows.append(which_run + cell + value + kind + how_it_went + for_readers)
         return rows
 
     def _rank_of(self, metric: str) -> int:

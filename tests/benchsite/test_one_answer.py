@@ -293,6 +293,18 @@ def test_an_export_is_one_snapshot(transactional_db, monkeypatch):
     assert not Experiment.objects.exists()
 
 
+@pytest.mark.parametrize("kind", ["csv", "json"])
+def test_an_export_carries_its_credit_and_its_warnings(kind, tmp_path):
+    cells = [{"test": test, "metrics": {"errors_per_s": n}} for n, test in enumerate("xy")]
+    store_posted({"experiment": "trial", "variant": "a", "measurements": cells})
+    Experiment.objects.update(credit="A. Author")
+    (tmp_path / "export").write_text(manage("export_results", "trial", f"--format={kind}"))
+    assert "The tool reported errors in y: 1 a second." in (tmp_path / "export").read_text()
+    manage("import_results", tmp_path / "export", "--experiment=copy")
+    copy = Experiment.objects.get(name="copy")
+    assert (copy.credit, copy.runs.get().requested) == ("A. Author", {})
+
+
 def test_a_variant_that_lacks_the_metric_is_named(client):
     post("a", 100)
     post("b", 5, metric="elapsed_s", experiment="other")

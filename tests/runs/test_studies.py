@@ -38,6 +38,7 @@ def test_every_study_is_credited_and_its_export_imports_back(tmp_path):
     for study in STUDIES:
         (tmp_path / study.file).write_text(manage("export_results", study.name))
         manage("import_results", tmp_path / study.file, "--experiment", study.file)
+        assert Experiment.objects.get(name=study.file).credit == study.credit
         before = compared(study.name)
         after = compared(study.file, "--metric", before["metric"])
         assert after["baseline"] == before["baseline"]
