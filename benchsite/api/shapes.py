@@ -64,7 +64,7 @@ class Launched(Experiment):
 
 class Queued(Schema):
     runs: list[int]
-    notes: list[str]  # what was left out, and why
+    notes: list[str] = []  # what was left out, and why
 
 
 class Cancelled(Schema):
@@ -77,7 +77,7 @@ class Run(Schema):
     variant: str
     host: str
     repetition: int
-    profiles_only: bool
+    profiles_only: bool = False
     status: str
     started_at: datetime | None
     finished_at: datetime | None
@@ -110,8 +110,8 @@ class Doubt(Schema):
 
 
 class Caveats(Schema):
-    warnings: list[Doubt]
-    credits: list[str]
+    warnings: list[Doubt] = []
+    credits: list[str] = []
 
 
 class Explanation(Caveats):
@@ -140,8 +140,8 @@ class Profile(Schema):
     note: str
     unit: str
     functions: list[dict[str, Any]]
-    host: str
-    warnings: list[str]
+    host: str = ""
+    warnings: list[str] = []
 
 
 class Import(Schema):
@@ -171,7 +171,7 @@ class Pause(Schema):
 
 
 class Host(Allowance, Pause):
-    scratch_identity: dict[str, str] | None
+    scratch_identity: dict[str, str] | None = None
     key_changed: bool
     id: int
     name: str
@@ -234,7 +234,7 @@ class Curve(Schema):
     variant: str
     fit: scalability.Fit | None
     declined: str
-    hosts: str
+    hosts: str = ""
     change: dict[str, Any] | None
     in_words: str
 
@@ -252,7 +252,7 @@ class History(Schema):
     points: list[history.Point]
     hosts: list[str]
     thread_counts: list[int]
-    credits: list[str]
+    credits: list[str] = []
     warnings: list[str]
 
 

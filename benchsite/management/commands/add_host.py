@@ -36,7 +36,7 @@ class Command(base.Command):
             help="change it, or accept its new key; what is left out stays as it is",
         )
 
-    def handle(self, *_: Any, replace: bool, **options: Any) -> None:
+    def handle(self, *_: Any, replace: bool = False, **options: Any) -> None:
         new = _new_host(options)
         before = Host.named(new.name) if replace else Host()
         if _uses_the_sites_key(new, before):
