@@ -100,7 +100,10 @@ class SignInLink(Secret):
 
 
 class Answer(models.Model):
-    """What a POST with an Idempotency-Key was told. Without a status, it is still at work."""
+    """What a POST with an Idempotency-Key was told, stored together with what it did.
+
+    Only a server of 0.1.0 that died at work left one without a status.
+    """
 
     LASTS = timedelta(days=7)
 

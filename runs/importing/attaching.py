@@ -1,10 +1,8 @@
 """Gives a measurement the vmstat or iostat log that was taken beside it."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
-
-from django.db.models import QuerySet
 
 from runs.analysis.costs import NO_DISCARDS, costs, means_of, rate_of
 from runs.conditions import KEYS
@@ -17,19 +15,38 @@ from runs.results import Result
 
 _FILTERS = {
     "variant": "run__variant__name",
-    "host": "run__host__name",
     "repetition": "run__repetition",
     "test": "test",
     "threads": "threads",
 }
 
 
-def attach(imported: Import, samples: list[Sample], given: Mapping[str, Any]) -> str:
-    """Returns what to tell the user, if anything."""
+def setting_of(given: Mapping[str, Any]) -> frozenset[tuple[str, Any]]:
+    """The host and conditions among a file's labels, as filters of measurements."""
+    filters = {f"run__requested__{key}": value for key, value in given.items() if key in KEYS}
+    if "host" in given:
+        filters["run__host__name"] = given["host"]
+    return frozenset(filters.items())
+
+
+def attach(
+    imported: Import,
+    samples: list[Sample],
+    given: Mapping[str, Any],
+    recognised: Container[int] = (),
+) -> str:
+    """Returns what to tell the user, if anything.
+
+    `recognised` has the ids of stored measurements that this import has given the same host and
+    conditions as the telemetry. They fit whatever they were stored with.
+    """
     wanted = {field: given[key] for key, field in _FILTERS.items() if key in given}
-    wanted |= {f"run__requested__{k}": v for k, v in given.items() if k in KEYS}
     stored = Measurement.objects.filter(run__experiment=imported.experiment, **wanted)
-    measurement = _only(stored)
+    ids = stored.values_list("pk", flat=True)
+    fitting = set(ids.filter(**dict(setting_of(given)))[:2])
+    if recognised:
+        fitting.update(pk for pk in ids if pk in recognised)
+    measurement = _only(fitting)
     output = _output(measurement)
     telemetry, said = dict(output.telemetry), ""
     for source in dict.fromkeys(sample["source"] for sample in samples):
@@ -55,14 +72,14 @@ def detach(imported: Import) -> None:
             _recost(output.measurement, telemetry, output)
 
 
-def _only(stored: QuerySet[Measurement]) -> Measurement:
-    if len(found := list(stored[:2])) != 1:
+def _only(ids: set[int]) -> Measurement:
+    if len(ids) != 1:
         raise BadInput(
-            f"this telemetry fits {'several measurements' if found else 'no measurement'}: tell "
+            f"this telemetry fits {'several measurements' if ids else 'no measurement'}: tell "
             "which it was taken beside, as by a pattern of the file names such as "
             "{variant}/run{repetition}/*.{test}.{threads}.txt"
         )
-    return found[0]
+    return Measurement.objects.get(pk__in=ids)
 
 
 def _output(measurement: Measurement) -> Output:

@@ -168,15 +168,17 @@ def _store(experiment: Experiment, files: list[Reading]) -> Stored | None:
     naming = Naming(experiment, results)
     recogniser = Recogniser(naming, results)
     fresh: list[Result] = []
+    recognised: dict[frozenset, set[int]] = defaultdict(set)  # by the files' host and conditions
     for file in files:
         if file.parsed.results:
             define_metrics(file.parsed.results, file.parsed.metrics)
-            fresh += _new_results(imported, file, recogniser)
+            ids = recognised[attaching.setting_of(file.given)]
+            fresh += _new_results(imported, file, recogniser, ids)
     runs = store(experiment, fresh, imported, naming=naming)
     experiment.note_credits(result.source.credit for result in fresh)
     for file in files:
         if file.parsed.samples:
-            _attach_telemetry(imported, file)
+            _attach_telemetry(imported, file, recognised[attaching.setting_of(file.given)])
     if not (fresh or imported.attached or imported.completed):
         imported.delete()
         return None
@@ -190,13 +192,20 @@ def _results_for(experiment: Experiment, file: Reading) -> list[Result]:
     return [result for result in file.parsed.results if result.source.experiment == experiment.name]
 
 
-def _new_results(imported: Import, file: Reading, recogniser: Recogniser) -> list[Result]:
-    """The file's results that the experiment lacks. The others are listed on the file."""
+def _new_results(
+    imported: Import, file: Reading, recogniser: Recogniser, recognised: set[int]
+) -> list[Result]:
+    """The file's results that the experiment lacks.
+
+    The others are listed on the file, and the ids of their measurements join `recognised`.
+    """
     results = _results_for(imported.experiment, file)
     fresh = []
     already_stored = []
     completed = 0
     for result, known in zip(results, recogniser.recognise(results), strict=True):
+        if known and isinstance(known.home, int):
+            recognised.add(known.home)
         if not known:
             fresh.append(result)
         elif completing.complete(imported, known, result):
@@ -219,11 +228,11 @@ def _new_results(imported: Import, file: Reading, recogniser: Recogniser) -> lis
     return fresh
 
 
-def _attach_telemetry(imported: Import, file: Reading) -> None:
+def _attach_telemetry(imported: Import, file: Reading, recognised: set[int]) -> None:
     results = file.parsed.results
     own_cell = results[0].cell._asdict() if len(results) == 1 else {}
     try:
-        remark = attaching.attach(imported, file.parsed.samples, file.given | own_cell)
+        remark = attaching.attach(imported, file.parsed.samples, file.given | own_cell, recognised)
     except BadInput as error:
         if not results:
             raise BadInput(f"{file.name}: {error}") from None
@@ -239,6 +248,7 @@ def undo(imported: Import) -> int:
     audit(f"deleted the import of {imported} from {experiment.name!r}")
     attaching.detach(imported)
     completing.take_back(imported)
+    completing.hand_over(imported)
     measurements = Measurement.objects.filter(imported=imported)
     removed = measurements.count()
     measurements.delete()

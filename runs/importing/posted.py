@@ -61,16 +61,17 @@ def store_posted(data: Any) -> tuple[Run, bool]:
     kinds = {n: MetricKind(m.unit, m.direction == "higher") for n, m in posted.metrics.items()}
     siblings = {"experiment__name": posted.experiment, "variant__name": posted.variant}
     siblings["host__name"] = posted.host
+    repetitions = Run.objects.measuring().filter(**siblings)
     try:
         with transaction.atomic():
             experiment = Experiment.locked(posted.experiment)
             if source.repetition is None:
-                last = Run.objects.filter(**siblings).aggregate(last=Max("repetition"))["last"]
+                last = repetitions.aggregate(last=Max("repetition"))["last"]
                 source.repetition = (last or 0) + 1
             define_metrics(results, _lower(kinds))
             return store(experiment, results, whole=True)[0], True
     except Taken:
-        run = Run.objects.get(**siblings, repetition=source.repetition or 0)
+        run = repetitions.get(repetition=source.repetition or 0)
     stored = [(m.test, m.threads, _as_floats(m.metrics)) for m in run.measurements.all()]
     if run.requested == found and stored == [(*r.cell, r.metrics) for r in results]:
         return run, False

@@ -3,12 +3,13 @@
 A result is one that is stored if variant, test and threads are the same, and they agree in every
 metric and condition that both have. A repetition or a start time that the result gives must be
 the stored one's too. The host does not count. Within one file, a stored measurement accounts for
-only one result, so two equal runs in a log are two repetitions.
+only one result, so two equal runs in a log are two repetitions. A log's run of several tests is
+new as a whole, even if some of its values equal those of another run.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from runs import conditions
 from runs.importing.naming import Naming
 from runs.importing.storing import UNNAMED_HOST
 from runs.models import Measurement, Variant
-from runs.results import Result, Source
+from runs.results import Cell, Result, Source
 
 TESTS_A_QUERY = 500
 
@@ -30,6 +31,7 @@ class Origin(NamedTuple):
     repetition: int | None
     started_at: datetime | None
     conditions: Mapping[str, str]  # in their canonical spelling
+    cells: set[Cell]
 
 
 @dataclass(slots=True, eq=False)
@@ -60,7 +62,7 @@ class _Likeness(NamedTuple):
     def key(self, known: Known) -> tuple:
         origin = known.origin
         return (
-            frozenset((name, float(known.metrics[name])) for name in self.shared.metrics),
+            frozenset((name, _rounded(known.metrics[name])) for name in self.shared.metrics),
             frozenset((name, origin.conditions[name]) for name in self.shared.conditions),
             origin.host if self.host else None,
             origin.repetition if self.repetition else None,
@@ -125,22 +127,54 @@ class Recogniser:
 
         matches: list[Known | None] = [None] * len(results)
         claims = _Claims()
+        new_runs = {id(run[0].source) for run in _runs_of_logs(results) if self._is_new(run)}
         # Exact matches come first, lest an equal value from another host take their place.
         for exactly in (True, False):
             for i, result in enumerate(results):
-                matches[i] = matches[i] or self._match(result, claims, exactly)
+                if not matches[i] and id(result.source) not in new_runs:
+                    matches[i] = self._match(result, claims, exactly)
 
         self._unshelved = []
-        for result, known in zip(results, matches, strict=True):
+        for i, result in enumerate(results):
+            known = matches[i]
             if not known:
                 self._unshelved.append(result)
             elif not result.metrics.keys() <= known.metrics.keys():
+                lacking = self._stored_nowhere(result, known, claims)
                 known.outdated = True
-                completed = Known(known.origin, {**known.metrics, **result.metrics}, known.home)
+                completed = Known(known.origin, {**known.metrics, **lacking}, known.home)
                 self._shelve(self._place(result), completed)
+                stored = {name: v for name, v in result.metrics.items() if name not in lacking}
+                matches[i] = Known(known.origin, stored, known.home)
         return matches
 
-    def _match(self, result: Result, claims: _Claims, exactly: bool) -> Known | None:
+    def _is_new(self, run: list[Result]) -> bool:
+        """Whether each known run that shares a value with this one differs in another test."""
+        unmatched = set()
+        lookalikes = []
+        for result in run:
+            known = self._match(result, _Claims(), exactly=False)
+            if known:
+                lookalikes.append(known.origin)
+            else:
+                unmatched.add(result.cell)
+        return all(origin.cells & unmatched for origin in lookalikes)
+
+    def _stored_nowhere(self, result: Result, known: Known, claims: _Claims) -> dict[str, float]:
+        """The result's metrics that neither its match has, nor an import of other metrics."""
+        taken = frozenset(known.metrics)
+        while True:
+            lacking = {name: value for name, value in result.metrics.items() if name not in taken}
+            rest = replace(result, metrics=lacking)
+            other = self._match(rest, claims, exactly=False, without=taken)
+            if not other:
+                return lacking
+            taken |= frozenset(other.metrics)
+
+    def _match(
+        self, result: Result, claims: _Claims, exactly: bool, without: frozenset[str] = frozenset()
+    ) -> Known | None:
+        """Claims a known measurement that is this result, and has none of the metrics `without`."""
         shelves = self._shelves.get(self._place(result))
         if not shelves:
             return None
@@ -149,6 +183,8 @@ class Recogniser:
         for shape, shelf in shelves.items():
             shared = _Shape(own.metrics & shape.metrics, own.conditions & shape.conditions)
             if not shared.metrics or (exactly and own.conditions != shape.conditions):
+                continue
+            if shape.metrics & without:
                 continue
             likeness = _Likeness(
                 shared,
@@ -169,7 +205,7 @@ class Recogniser:
         runs = variant.runs.values_list(*about)
         for run, host, repetition, started_at, requested, observed in runs.iterator():
             as_run = conditions.canonical(conditions.as_run(requested, observed))
-            origins[run] = Origin(host, repetition, started_at, as_run)
+            origins[run] = Origin(host, repetition, started_at, as_run, set())
         for start in range(0, len(tests), TESTS_A_QUERY):
             some_tests = tests[start : start + TESTS_A_QUERY]
             stored = Measurement.objects.filter(run__variant=variant, test__in=some_tests)
@@ -178,6 +214,8 @@ class Recogniser:
                 self._shelve((variant.name, test, threads), Known(origins[run], metrics, pk))
 
     def _shelve(self, place: Place, known: Known) -> None:
+        _, test, threads = place
+        known.origin.cells.add(Cell(test, threads))
         self._shelves[place].setdefault(_shape(known), _Shelf()).add(known)
 
     def _place(self, result: Result) -> Place:
@@ -191,9 +229,24 @@ class Recogniser:
             host = source.host or UNNAMED_HOST
             canonical = conditions.canonical(source.conditions)
             self._origins[id(source)] = Origin(
-                host, source.repetition, source.started_at, canonical
+                host, source.repetition, source.started_at, canonical, set()
             )
         return self._origins[id(source)]
+
+
+def _runs_of_logs(results: Sequence[Result]) -> list[list[Result]]:
+    """The runs that a tool printed as several measurements. A table's rows stand alone."""
+    runs = defaultdict(list)
+    for result in results:
+        if result.raw:
+            runs[id(result.source)].append(result)
+    return [run for run in runs.values() if len(run) > 1]
+
+
+def _rounded(value: float) -> str:
+    """To 12 digits, by way of the 16 of an xlsx file, so that both always round alike."""
+    as_in_xlsx = float(f"{value:.16g}")
+    return f"{as_in_xlsx:.12g}"
 
 
 def _shape(known: Known) -> _Shape:

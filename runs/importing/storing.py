@@ -107,7 +107,7 @@ class _Repetitions:
         self.lowest_free = 1
         self.next_to_try: dict[tuple[Cell, frozenset], int] = {}
         if may_join:
-            stored = variant.runs.filter(host=host).order_by("repetition")
+            stored = variant.runs.measuring().filter(host=host).order_by("repetition")
             for number, requested in stored.values_list("repetition", "requested"):
                 self.note(number, identity(requested))
 
@@ -119,7 +119,7 @@ class _Repetitions:
 
     def slot(self, number: int) -> _Slot | None:
         if number in self.slots and not self.slots[number]:
-            run = self.variant.runs.get(host=self.host, repetition=number)
+            run = self.variant.runs.measuring().get(host=self.host, repetition=number)
             where = f"the stored run {run.pk}"
             cells = run.measurements.values_list("test", "threads")
             self.slots[number] = _Slot(run, where, {Cell(*cell): where for cell in cells})

@@ -3,7 +3,7 @@
 import re
 
 from runs.errors import BadInput
-from runs.results import Format, Parsed, Result
+from runs.results import Format, Parsed, Result, Source
 from runs.workloads.text import NUMBER, squeezed
 
 _TOTAL = re.compile(rf"(?:([\w-]{{1,100}}): )?(Estimated t|T)otal time: {NUMBER} wallclock secs")
@@ -11,11 +11,18 @@ _TOTAL = re.compile(rf"(?:([\w-]{{1,100}}): )?(Estimated t|T)otal time: {NUMBER}
 
 def parse(text: str) -> Parsed:
     parsed = Parsed("sql-bench", [], tool="sql-bench")
+    run = Source()
+    tests_of_run: set[str] = set()
     for number, line in enumerate(squeezed(text).split("\n"), 1):
         if "otal time:" in line and (found := _TOTAL.search(line)):
             test = found[1] or "sql-bench"
             metrics = {"elapsed_s": float(found[3])}
-            parsed.results.append(Result(test, None, metrics, raw=line, where=f"line {number}"))
+            if test in tests_of_run:
+                run = Source()
+                tests_of_run.clear()
+            tests_of_run.add(test)
+            result = Result(test, None, metrics, raw=line, source=run, where=f"line {number}")
+            parsed.results.append(result)
             if found[2] != "T":
                 parsed.warnings.append(f"The time of {test} is sql-bench's estimate.")
         elif re.search(r"[\w-]: (Failed \(|Test skipped)", line):

@@ -37,9 +37,10 @@ def _store(stage: Stage, results: list[Result], parsed: Parsed) -> None:
     run = stage.run
     # The step ends in the transaction that stores it, so each cell is stored exactly once.
     with stage.lease.writing(step=run.step + 1):
+        # The experiment before any new metric, which is the order in which an import locks them.
+        experiment = Experiment.objects.select_for_update(no_key=True).get(pk=run.experiment_id)
         define_metrics(results, parsed.metrics)
         Measurement.store((run, result) for result in results)
-        experiment = Experiment.objects.select_for_update(no_key=True).get(pk=run.experiment_id)
         experiment.note_metrics(name for result in results for name in result.metrics)
         for result in results:
             name = next(name for name in experiment.metrics if name in result.metrics)

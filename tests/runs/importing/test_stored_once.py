@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import permutations
 
 import pytest
 from django.db import connection, transaction
@@ -12,11 +13,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runs.errors import BadInput
-from runs.importing.files import read_files, store_files, undo
+from runs.importing.files import import_files, read_files, store_files, undo
 from runs.importing.unpacking import File
 from runs.models import Experiment, Import, Measurement, Run
-from tests.helpers import post
+from tests.helpers import plan, post
 from tests.servers import FIXTURES
+from workers.plans import again
+from workers.plans.launch import launch
 
 pytestmark = pytest.mark.django_db
 
@@ -240,3 +243,93 @@ def test_a_new_revision_is_placed_without_reading_each_earlier_run():
 
     assert queries(60) == queries(3)
     assert Run.objects.latest("id").repetition == 4
+
+
+def test_a_value_that_a_spreadsheet_has_shortened_is_not_imported_again(signed_in, tmp_path):
+    [run] = post("a", 0.1 + 0.2, experiment="e")
+    export = signed_in().get(f"/api/v1/experiments/{run.experiment_id}/export.xlsx")
+    (tmp_path / "e.xlsx").write_bytes(export.getvalue())
+    assert import_files([tmp_path / "e.xlsx"], overrides={"host": "box"}).stored == []
+
+
+def sql_bench_log(*seconds):
+    tests = zip(["connect", "insert", "select"], seconds, strict=False)
+    return "".join(f"{test}: Total time: {time} wallclock secs\n" for test, time in tests)
+
+
+def seconds_of(test):
+    stored = Measurement.objects.filter(test=test)
+    return [measurement.metrics["elapsed_s"] for measurement in stored]
+
+
+def test_a_new_run_is_stored_whole_though_some_of_its_tests_took_as_long():
+    first = sql_bench_log(3, 50, 20)
+    second = sql_bench_log(3, 52, 20)
+    third = sql_bench_log(3, 51, 21)
+    assert added(first, second) == 6
+    assert added(third + second + first) == 3
+    assert added(first + second + third) == 0
+    assert seconds_of("connect") == [3, 3, 3]
+    assert seconds_of("select") == [20, 20, 21]
+
+
+def test_a_run_that_was_imported_half_way_gains_only_its_other_tests():
+    first = sql_bench_log(3, 50, 20)
+    load(first + sql_bench_log(3, 52))
+    assert added(first + sql_bench_log(3, 52, 21)) == 1
+
+
+def test_metrics_that_were_imported_apart_are_not_doubled_by_a_table_of_both():
+    load("variant,test,qps\na,t,100\n")
+    load("variant,test,latency_avg_ms\na,t,5\n")
+    assert load("variant,test,qps,latency_avg_ms\na,t,100,5\n").stored == []
+
+    load("variant,test,qps,latency_avg_ms,tps\na,t,100,5,7\n")
+    stored = [measurement.metrics for measurement in Measurement.objects.all()]
+    assert stored == [{"qps": 100, "tps": 7}, {"latency_avg_ms": 5}]
+
+
+@pytest.mark.parametrize(
+    "order", list(permutations(["qps", "tps", "latency_avg_ms"])), ids="-".join
+)
+def test_an_undo_removes_only_the_metrics_that_its_import_stored(order):
+    table = "variant,test,metric,value\n"
+    imports = {}
+    for metric in ("qps", "tps", "latency_avg_ms"):
+        table += f"a,t,{metric},5\n"
+        imports[metric] = load(table).stored[0].imported.pk
+    for metric in order:
+        assert Measurement.objects.get().metrics.keys() == imports.keys()
+        undo(Import.objects.get(pk=imports.pop(metric)))
+    assert not Experiment.objects.exists()
+
+
+def test_no_import_refers_to_a_measurement_that_was_undone():
+    """A restored site gives the id of such a measurement to a new one."""
+    load(FIRST_RUN, variant="a")
+    [log] = load((FIXTURES / "sysbench-oltp.txt").read_text(), variant="b").stored
+    load((FIXTURES / "vmstat.txt").read_text(), variant="b")
+    undo(log.imported)
+    assert Import.objects.last().attached == []
+
+
+@pytest.mark.parametrize("label", [{"host": "box"}, {"kernel": "6.1"}])
+def test_telemetry_follows_its_log_when_a_label_is_added(label):
+    log, vmstat, iostat = (
+        (FIXTURES / f"{tool}.txt").read_text() for tool in ("sysbench-oltp", "vmstat", "iostat")
+    )
+    load(log, vmstat, variant="a")
+    assert load(log, vmstat, variant="a", **label).stored == []
+    load(log, vmstat, iostat, variant="a", **label)
+    assert {"vmstat", "iostat"} <= Measurement.objects.get().output.telemetry.keys()
+
+
+def test_a_run_that_only_took_profiles_is_no_repetition(box):
+    experiment = launch(plan(experiment="e")).experiment
+    again.profile(experiment, {"test": "point-query", "threads": 1})
+    with transaction.atomic():
+        assert added(FIRST_RUN, variant="a", host="box", repetition="0") == 1
+        transaction.set_rollback(True)
+    posted = post("a", 5, 5, experiment="e", host="box", repetition=0)
+    assert posted[0] == posted[1]
+    assert not posted[0].profiles_only
