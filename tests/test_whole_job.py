@@ -5,6 +5,7 @@ import json
 import signal
 import socket
 import urllib.request
+from urllib.parse import urlsplit
 
 import pytest
 import tomli_w
@@ -80,6 +81,52 @@ def test_from_adding_a_host_to_reading_its_comparison(site, sshd, tools, page):
     page.get_by_role("link", name="raw").first.click()
     expect(page.locator("body")).to_contain_text("SQL statistics")
     assert sshd.leftovers() == []
+
+
+@pytest.mark.slow
+@pytest.mark.on_both
+def test_a_comparison_is_launched_read_backed_up_and_restored(site, sshd, tools, page, tmp_path):
+    site.manage("add_host", "box", *sshd.add_host_arguments)
+    page.goto(site.link)
+    page.get_by_role("link", name="Launch", exact=True).click()
+    page.locator("[name=hosts][value=box]").check()
+    page.get_by_role("button", name="none").click()
+    page.get_by_label("update-index").check()
+    typed = {
+        "experiment": "sync",
+        "workload.threads": "1, 2",
+        "workload.rows": "1000",
+        "workload.seconds": "1",
+        "workload.warmup_seconds": "0",
+        "repetitions": "2",
+        "variants.1.name": "no sync",
+        "variants.1.settings": "innodb_flush_log_at_trx_commit = 0",
+    }
+    for name, value in typed.items():
+        page.locator(f"[name='{name}']").fill(value)
+    expect(page.locator("#preview")).to_contain_text("4 runs", timeout=30_000)
+    page.get_by_role("button", name="Launch").click()
+    expect(page.locator("#runs .succeeded")).to_have_count(4, timeout=240_000)
+
+    address = urlsplit(page.url).path
+    [experiment] = [e["id"] for e in site.api("experiments/")["results"] if e["name"] == "sync"]
+    runs = site.ended_runs(experiment)
+    comparison = site.api(f"experiments/{experiment}/compare/")
+    assert [cell["n"] for cell in comparison["cells"]] == [2, 2]
+    ratios = [f"{cell['ratio']:.3f}" for cell in comparison["cells"]]
+    expect(page.locator(".ratios td")).to_have_text(ratios)
+    site.manage("backup", tmp_path / "backup")
+
+    restored = Site()
+    restored.manage("restore", tmp_path / "backup")
+    with restored:
+        assert restored.api(f"experiments/{experiment}/compare/") == comparison
+        assert restored.ended_runs(experiment) == runs
+        page.goto(restored.url + address)
+        expect(page.locator(".ratios td")).to_have_text(ratios)
+        page.locator(".ratios td a").first.click()
+        page.get_by_role("link", name="raw").first.click()
+        expect(page.locator("body")).to_contain_text("SQL statistics")
 
 
 @pytest.mark.slow
