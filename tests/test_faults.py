@@ -19,10 +19,10 @@ from tests.soak import Soak
 from workers.errors import Unreachable
 from workers.plans import launch as launching
 from workers.plans.launch import launch
+from workers.queue import next_in_line
 from workers.runner import execute as running
 from workers.runner.bench import Bench
 from workers.runner.execute import execute
-from workers.runner.queue import next_in_line
 from workers.shell.ssh import SshShell
 
 ONE_VALUE = "printf 'test,metric,value\\nt,qps,1'"

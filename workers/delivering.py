@@ -14,8 +14,8 @@ from django.conf import settings
 from django.core.mail import get_connection, send_mail
 from django.utils.encoding import iri_to_uri
 
+from workers import keys
 from workers.errors import HostError
-from workers.hosts import keys
 
 Notice = dict[str, str]
 WEBHOOK_SECONDS = 10

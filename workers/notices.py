@@ -14,9 +14,8 @@ from runs.errors import BadInput
 from runs.models import Delivery, Experiment, Host, Plan, Run, Site, audit
 from runs.reporting.opening import opening_report
 from runs.reporting.printing import answers, caveats
-from workers import delivering
+from workers import delivering, keys
 from workers.delivering import Notice
-from workers.hosts import keys
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import logging
 
-from workers.runner.queue import abandoned, next_in_line
+from workers.queue import abandoned, next_in_line
 
 logger = logging.getLogger(__name__)
 

@@ -11,10 +11,9 @@ from celery import signals
 from django.conf import settings
 from django.db import connection
 
-from workers import notices
+from workers import notices, queue
+from workers.lease import stopping
 from workers.nudging import nudge
-from workers.runner import queue
-from workers.runner.lease import stopping
 
 logger = logging.getLogger(__name__)
 

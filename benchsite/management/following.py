@@ -8,8 +8,8 @@ from benchsite.management import processes
 from runs.analysis.wording import count, duration
 from runs.errors import BadInput
 from runs.models import LogLine, Run
+from workers.queue import any_worker
 from workers.runner.progress import progress
-from workers.runner.queue import any_worker
 
 
 def follow(runs: QuerySet[Run], say: Callable[[str], None]) -> None:

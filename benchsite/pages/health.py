@@ -3,7 +3,7 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 
 from benchsite.access import Role, needs
-from workers.runner.queue import any_worker
+from workers.queue import any_worker
 
 
 @needs(Role.ANYONE)

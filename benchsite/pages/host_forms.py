@@ -9,7 +9,7 @@ from django.http import QueryDict
 
 from runs.errors import BadInput
 from runs.models import Host
-from workers.hosts import keys
+from workers import keys
 
 
 class RegistryForm(forms.Form):

@@ -12,8 +12,10 @@ from benchsite.pages.host_forms import AllowForm, HostForm, SshHostForm
 from runs import conditions
 from runs.errors import BadInput
 from runs.models import Host, Reservation, Run
-from workers.hosts import identity, keys, registry
-from workers.runner.queue import any_worker
+from workers import keys
+from workers.disks import identity
+from workers.hosts import registry
+from workers.queue import any_worker
 from workers.runner.restore import release, restore_again
 
 PASSING = ("cmdline", "boot_id", "load_average", "busy_cpus", "mount_defaults")

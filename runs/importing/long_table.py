@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from runs import conditions
 from runs.errors import BadInput
 from runs.importing.numbers import decimal_mark, read_number, read_whole
-from runs.importing.progress import with_bar
+from runs.progress import with_bar
 from runs.results import Cell, Format, MetricKind, Parsed, Result, Source
 from runs.validation import MAX_THREADS, check_key, check_name, in_utc, one_line
 

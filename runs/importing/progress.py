@@ -1,14 +1,5 @@
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+"""Released names that live in `runs.progress`."""
 
-T = TypeVar("T")
-MANY = 20_000
+from runs.progress import MANY, T, with_bar
 
-
-def with_bar(items: Sequence[T], doing: str) -> Iterable[T]:
-    """At a terminal, and only for long work."""
-    if len(items) < MANY:
-        return items
-    from tqdm import tqdm
-
-    return tqdm(items, doing, disable=None, leave=False, unit_scale=True, unit="")
+__all__ = ["MANY", "T", "with_bar"]

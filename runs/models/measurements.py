@@ -9,9 +9,9 @@ from django.db.models import Q
 
 from runs import jsontext
 from runs.analysis.remarks import remarks
-from runs.importing.progress import with_bar
 from runs.models.experiments import Import
 from runs.models.runs import Run
+from runs.progress import with_bar
 from runs.results import Cell, Result
 from runs.validation import NAME_LENGTH
 

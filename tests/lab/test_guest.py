@@ -9,9 +9,10 @@ from runs.models import Host
 from tests.helpers import manage, plan
 from tests.servers import until
 from workers.boot import loaders
-from workers.conditions.rig import Rig
-from workers.hosts import devices, registry
+from workers.disks import devices
+from workers.hosts import registry
 from workers.plans.launch import launch
+from workers.rig import Rig
 from workers.shell import shell_for
 
 pytestmark = [pytest.mark.lab, pytest.mark.xdist_group("lab")]

@@ -5,7 +5,8 @@ import pytest
 from runs.errors import BadInput
 from runs.models import Host
 from tests.helpers import manage, plan, run_plan
-from workers.hosts import identity, registry, scratch
+from workers.disks import identity, scratch
+from workers.hosts import registry
 from workers.shell import shell_for
 
 pytestmark = [

@@ -18,9 +18,9 @@ from workers.conditions import all_conditions
 from workers.conditions.cpus import cpu_list, whole_cores
 from workers.conditions.filesystem import mkfs_words
 from workers.conditions.kernel import command_line
-from workers.conditions.rig import Rig
+from workers.disks import devices
 from workers.errors import HostError
-from workers.hosts import devices
+from workers.rig import Rig
 from workers.shell.base import Done
 
 

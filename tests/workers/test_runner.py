@@ -19,10 +19,10 @@ from tests.helpers import manage, plan, run_plan
 from tests.servers import IS_ROOT, UNPRIVILEGED, Sshd, processes_naming, until
 from workers.errors import LeaseLost
 from workers.hosts import registry
+from workers.lease import Lease
 from workers.plans.launch import cancel, launch
 from workers.runner.bench import Bench
 from workers.runner.execute import execute
-from workers.runner.lease import Lease
 from workers.runner.restore import restore_again
 
 pytestmark = pytest.mark.django_db(transaction=True)

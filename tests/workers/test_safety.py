@@ -10,11 +10,11 @@ from runs.models import Host, Run
 from tests.helpers import compared, plan, run_plan
 from workers.boot.restart import finish_restart, restart
 from workers.conditions.kernel import CHANGE
-from workers.conditions.rig import Rig
 from workers.errors import HostError, Unreachable
 from workers.hosts import registry
+from workers.lease import Lease
 from workers.plans.launch import launch, preview
-from workers.runner.lease import Lease
+from workers.rig import Rig
 from workers.runner.restore import hand_over
 from workers.shell import shell_for
 

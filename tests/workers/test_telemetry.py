@@ -19,7 +19,7 @@ from runs.models import Measurement, Profile, Run
 from runs.results import Result
 from tests.helpers import compared, manage, plan, run_plan
 from tests.servers import IS_ROOT, UNPRIVILEGED, Sshd, program
-from workers.hosts import devices
+from workers.disks import devices
 from workers.runner.execute import execute
 from workers.shell.local import LocalShell
 from workers.telemetry import counters

@@ -14,11 +14,11 @@ from runs.workloads import all_workloads
 from runs.workloads.base import Target
 from tests.helpers import compared, manage, plan, run_plan
 from tests.servers import UNPRIVILEGED, Sshd, program
+from workers.lease import Lease
 from workers.plans.launch import cancel, launch
+from workers.queue import next_in_line
 from workers.runner.execute import execute
-from workers.runner.lease import Lease
-from workers.runner.queue import next_in_line
-from workers.runner.server import Server
+from workers.server import Server
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -4,8 +4,8 @@ import re
 import shlex
 from typing import NamedTuple
 
-from workers.conditions.rig import Rig
 from workers.errors import HostError
+from workers.rig import Rig
 
 REBOOT = "systemctl reboot || reboot"
 KEXEC = "systemctl kexec || kexec -e"

@@ -7,8 +7,8 @@ from typing import Any
 from django.conf import settings
 
 from runs.analysis.wording import duration
-from workers.conditions.rig import Rig
 from workers.errors import HostError, Trouble, Unreachable
+from workers.rig import Rig
 
 SETTLE_SECONDS = 120
 

@@ -6,7 +6,7 @@ from functools import cache
 from runs.discovery import collect
 from runs.workloads.base import Command
 from workers.conditions.base import Condition, Option
-from workers.conditions.rig import Rig
+from workers.rig import Rig
 
 
 @cache

@@ -3,7 +3,7 @@
 from runs.workloads.base import Command
 from workers.conditions.base import Condition, Option
 from workers.conditions.cpus import cpu_list
-from workers.conditions.rig import Rig
+from workers.rig import Rig
 
 LIST = r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?){0,200}"
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from runs.models import Change, Host
 from runs.workloads.base import Command
-from workers.conditions.rig import Rig
 from workers.errors import HostError
+from workers.rig import Rig
 
 Values = Mapping[str, str]
 

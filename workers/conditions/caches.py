@@ -5,7 +5,7 @@ from typing import Any
 
 from runs.models import Host
 from workers.conditions.base import Condition, Values
-from workers.conditions.rig import Rig
+from workers.rig import Rig
 
 
 class Caches(Condition):

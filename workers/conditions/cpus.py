@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from runs.models import Host
 from workers.conditions.base import Option, Tunable, Values
-from workers.conditions.rig import Rig
+from workers.rig import Rig
 
 CPU = "/sys/devices/system/cpu"
 SWITCHES = f"{CPU}/cpu[0-9]*/online"

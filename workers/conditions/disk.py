@@ -2,9 +2,9 @@
 
 from runs.models import Host
 from workers.conditions.base import Option, Tunable, Values, agreed
-from workers.conditions.rig import Rig
+from workers.disks import devices, scratch
 from workers.errors import HostError
-from workers.hosts import devices, scratch
+from workers.rig import Rig
 
 TUNE = Host.Permission.TUNE
 # No plan sets these, but they are asked for again after a reboot if someone set them by hand.

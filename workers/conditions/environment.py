@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from runs.workloads.base import Command
 from workers.conditions.base import Condition, Mismatch, Option, Values
-from workers.conditions.rig import Rig
+from workers.rig import Rig
 
 PRELOAD = "env.LD_PRELOAD"
 _MAPPED = """

@@ -8,9 +8,9 @@ from runs import conditions
 from runs.models import Change, Host
 from runs.models.hosts import FOLDER
 from workers.conditions.base import Condition, Mismatch, Option, Values
-from workers.conditions.rig import Rig
+from workers.disks import devices, scratch
 from workers.errors import HostError
-from workers.hosts import devices, scratch
+from workers.rig import Rig
 
 MKFS_SECONDS = 3600
 

@@ -2,7 +2,7 @@
 
 from runs.models import Host
 from workers.conditions.base import Option, Tunable, agreed
-from workers.conditions.rig import Rig
+from workers.rig import Rig
 
 GOVERNORS = "/sys/devices/system/cpu/cpufreq/policy*/scaling_governor"
 # What each driver's switch reads when turbo is on.

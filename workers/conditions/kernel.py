@@ -11,8 +11,8 @@ from workers.boot import effects, loaders
 from workers.boot.restart import boot_state, finish_restart, restart
 from workers.conditions import all_conditions
 from workers.conditions.base import Condition, Mismatch, Option, Tunable, Values
-from workers.conditions.rig import Rig
 from workers.errors import HostError, Trouble
+from workers.rig import Rig
 
 CHANGE = "the kernel and its boot parameters"
 MARKER = "benchsite.run="  # the kernel ignores a parameter with a dot that it does not know

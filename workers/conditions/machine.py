@@ -2,10 +2,10 @@
 
 import re
 
+from workers.boot_ids import BOOT_ID
 from workers.conditions.base import Condition
-from workers.conditions.rig import Rig
-from workers.hosts.devices import free_in
-from workers.runner.queue import BOOT_ID
+from workers.disks.devices import free_in
+from workers.rig import Rig
 
 CLOCK = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 FILES = ("/proc/cpuinfo", "/proc/meminfo", "/proc/loadavg", "/etc/os-release", BOOT_ID, CLOCK)

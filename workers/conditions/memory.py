@@ -6,7 +6,7 @@ from runs.conditions import plain_value
 from runs.models import Change, Host
 from runs.workloads.base import Command
 from workers.conditions.base import Condition, Option
-from workers.conditions.rig import Rig
+from workers.rig import Rig
 
 _LIMIT = """
 mkdir -p "$1" && cd "$1" || exit
@@ -17,10 +17,6 @@ elif [ -e memory.max ]; then
 else
     echo "The host's cgroups have no memory controller." >&2; exit 1
 fi
-"""
-_JOIN = """
-if [ "$(id -u)" = 0 ]; then echo $$ >"$0"; else echo $$ | sudo -n tee "$0" >/dev/null; fi &&
-exec "$@"
 """
 VERSION_1, VERSION_2 = "/sys/fs/cgroup/memory", "/sys/fs/cgroup"
 
@@ -45,7 +41,7 @@ class Memory(Condition):
     def wrap(self, rig: Rig, role: str) -> Command:
         """Limits whichever reads the data: the server, or the client where there is none."""
         if "cgroup" in rig.state and (role == "server") == ("database" in rig.requested):
-            return ["sh", "-c", _JOIN, f"{rig.state['cgroup']}/cgroup.procs"]
+            return rig.within_cgroup(rig.state["cgroup"])
         return []
 
     def observe(self, rig: Rig) -> dict[str, str]:

@@ -6,7 +6,7 @@ from runs.models import Host
 from runs.models.hosts import FOLDER
 from runs.workloads.base import ENGINES
 from workers.conditions.base import Condition, Mismatch, Option, Values
-from workers.conditions.rig import Rig
+from workers.rig import Rig
 
 
 class Server(Condition):

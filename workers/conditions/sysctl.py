@@ -1,6 +1,6 @@
 from runs.models import Host
 from workers.conditions.base import Option, Tunable
-from workers.conditions.rig import Rig
+from workers.rig import Rig
 
 ALWAYS_READ = (
     "vm.swappiness",

@@ -1,103 +1,23 @@
-"""SSH keys: the site's own, those given for one host, and the hosts' fingerprints.
+"""Released names that live in `workers.keys`."""
 
-paramiko and cryptography are imported where they are used: few requests need their 15 MB.
-"""
+from workers.keys import (
+    NeedsPassphrase,
+    decrypt,
+    encrypt,
+    fingerprint,
+    key_for,
+    public_line,
+    seal,
+    site_public_key,
+)
 
-import base64
-import hashlib
-import io
-from typing import TYPE_CHECKING
-
-from django.conf import settings
-
-from runs.errors import BadInput
-from runs.models import Host, Site
-from workers.errors import HostError
-
-if TYPE_CHECKING:
-    from cryptography.fernet import Fernet
-    from paramiko import PKey
-
-
-class NeedsPassphrase(BadInput):
-    pass
-
-
-def _cipher() -> "Fernet":
-    from cryptography.fernet import Fernet
-
-    digest = hashlib.sha256(f"benchsite ssh keys {settings.SECRET_KEY}".encode()).digest()
-    return Fernet(base64.urlsafe_b64encode(digest))
-
-
-def encrypt(text: str) -> str:
-    return _cipher().encrypt(text.encode()).decode()
-
-
-def decrypt(sealed: str) -> str:
-    from cryptography.fernet import InvalidToken
-
-    try:
-        return _cipher().decrypt(sealed).decode()
-    except InvalidToken:
-        raise HostError(
-            "A stored key cannot be decrypted: BENCHSITE_SECRET_KEY must be the same in every "
-            "process of the site, and as when the key was stored."
-        ) from None
-
-
-def _load(text: str, passphrase: str = "") -> "PKey":
-    import paramiko
-
-    for kind in (paramiko.Ed25519Key, paramiko.ECDSAKey, paramiko.RSAKey):
-        try:
-            return kind.from_private_key(io.StringIO(text), passphrase or None)
-        except paramiko.PasswordRequiredException:
-            raise NeedsPassphrase("the key has a passphrase, and none was given") from None
-        except (paramiko.SSHException, ValueError, IndexError, TypeError, AssertionError):
-            continue
-    wrong = ", or its passphrase is wrong" * bool(passphrase)
-    raise BadInput(f"the key is not a private Ed25519, ECDSA or RSA key{wrong}")
-
-
-def seal(private_key: str, passphrase: str = "") -> str:
-    """Checks a key, and encrypts it for the database. Runs are unattended, so with its phrase."""
-    _load(private_key := private_key.strip() + "\n", passphrase)
-    return encrypt(f"{private_key}\0{passphrase}")
-
-
-def _unseal(sealed: str) -> "PKey":
-    return _load(*decrypt(sealed).split("\0", 1))
-
-
-def _site_key() -> "PKey":
-    from cryptography.hazmat.primitives import serialization
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-
-    if not Site.get().private_key:
-        new = Ed25519PrivateKey.generate().private_bytes(
-            serialization.Encoding.PEM,
-            serialization.PrivateFormat.OpenSSH,
-            serialization.NoEncryption(),
-        )
-        Site.objects.filter(private_key="").update(private_key=seal(new.decode()))
-    return _unseal(Site.get().private_key)
-
-
-def key_for(host: Host) -> "PKey":
-    return _unseal(host.private_key) if host.private_key else _site_key()
-
-
-def public_line(key: "PKey") -> str:
-    return f"{key.get_name()} {key.get_base64()}"
-
-
-def site_public_key() -> str:
-    """The line for a host's authorized_keys."""
-    return f"{public_line(_site_key())} benchsite"
-
-
-def fingerprint(public: str) -> str:
-    """As ssh-keygen -l prints it."""
-    digest = hashlib.sha256(base64.b64decode(public.split()[1])).digest()
-    return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
+__all__ = [
+    "NeedsPassphrase",
+    "decrypt",
+    "encrypt",
+    "fingerprint",
+    "key_for",
+    "public_line",
+    "seal",
+    "site_public_key",
+]

@@ -15,10 +15,12 @@ from pydantic import Field
 from runs.errors import BadInput, Conflict
 from runs.models import Host, Run, audit
 from runs.validation import Schema, check_name, choose_from
-from workers.conditions.rig import Rig
+from workers import keys
+from workers.disks import identity, scratch
 from workers.errors import HostError, Trouble
-from workers.hosts import copies, identity, keys, scratch
+from workers.hosts import copies
 from workers.hosts.survey import facts_of, work_dir
+from workers.rig import Rig
 from workers.shell import shell_for
 
 THIS_MACHINE = "This machine"

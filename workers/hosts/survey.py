@@ -5,11 +5,11 @@ from contextlib import closing
 from typing import Any
 
 from runs.models import Host
+from workers.boot_ids import own_boot_ids
 from workers.conditions import all_conditions, observe
-from workers.conditions.rig import Rig
 from workers.errors import HostError
 from workers.hosts import copies, tools
-from workers.runner.queue import own_boot_ids
+from workers.rig import Rig
 from workers.shell import Shell, shell_for
 
 # Under /var/tmp another user could have made it first, and would then own the run's files.

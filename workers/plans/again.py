@@ -13,10 +13,11 @@ from runs.errors import BadInput
 from runs.models import Experiment, Host, Plan, Run, audit
 from runs.results import Cell
 from runs.validation import Schema, Whole, validate
+from runs.workloads import workload_from
 from workers.nudging import nudge
 from workers.plans.launch import enqueue, last_repetition, preview_checked
 from workers.plans.recalling import PastVariant, past_variants, plan_for
-from workers.plans.schema import OneCell, ProfileKind, workload_from
+from workers.plans.schema import OneCell, ProfileKind
 
 
 class Repeat(Schema):

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, create_model
 
 from runs.annotating import Notes
-from runs.errors import BadInput
 from runs.validation import (
     Key,
     Name,
@@ -18,10 +17,9 @@ from runs.validation import (
     check_key,
     choose_from,
     one_line,
-    validate,
 )
-from runs.workloads import all_workloads
-from runs.workloads.base import Workload
+from runs.workloads import workload_from as workload_from
+from runs.workloads import workload_kind as workload_kind
 from workers.conditions import all_options
 from workers.conditions.base import Option
 from workers.databases import all_databases
@@ -152,16 +150,3 @@ class Plan(_Settable):
     profiles: list[ProfileKind] = Field([], description="Taken in each variant's first run")
     profile_only: OneCell | None = Field(None, description="Measures nothing, and profiles this")
     only: list[Name] = Field([], max_length=MAX_VARIANTS, description="Runs just these variants")
-
-
-def workload_kind(options: dict[str, Any]) -> type[Workload]:
-    name, known = str(options.get("name", "")), all_workloads()
-    if name not in known:
-        problem = f"there is no workload {name!r}" if name else "is required"
-        raise BadInput(fields={"workload.name": f"{problem}: {choose_from(name, known)}"})
-    return known[name]
-
-
-def workload_from(options: dict[str, Any]) -> Workload:
-    rest = {key: value for key, value in options.items() if key != "name"}
-    return validate(workload_kind(options), rest, "workload")

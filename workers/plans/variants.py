@@ -3,8 +3,9 @@
 from runs import conditions
 from runs.analysis.wording import some
 from runs.models import Experiment, Run, Variant
+from runs.workloads import workload_from
 from workers.plans.arms import Arm
-from workers.plans.schema import means_default, workload_from
+from workers.plans.schema import means_default
 
 
 def clashes(experiment: Experiment, arms: list[Arm]) -> dict[str, str]:

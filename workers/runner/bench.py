@@ -12,8 +12,8 @@ from workers.errors import HostError
 from workers.hosts import copies
 from workers.runner import measuring, preflight
 from workers.runner.restore import undo_changes
-from workers.runner.stage import Stage
 from workers.shell import jobs
+from workers.stage import Stage
 from workers.telemetry import profiling
 
 OF_CLIENT = ("kernel", "boot_params", "cpu", "cpus_online", "microcode", "governor", "busy_cpus")

@@ -11,11 +11,11 @@ from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from runs.models import Run
+from runs.workloads import workload_from
 from workers.boot.restart import restarting
 from workers.errors import Cancelled, LeaseLost, Trouble, Unreachable
-from workers.plans.schema import workload_from
+from workers.lease import Lease
 from workers.runner.bench import Bench
-from workers.runner.lease import Lease
 from workers.runner.restore import hand_over
 from workers.runner.steps import steps_for
 from workers.telemetry import profiling

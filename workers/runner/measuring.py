@@ -7,9 +7,9 @@ from runs.importing.storing import define_metrics
 from runs.models import Experiment, Measurement
 from runs.results import Cell, Parsed, Result
 from workers.errors import HostError
-from workers.runner.stage import Stage
 from workers.shell.base import quote
 from workers.shell.jobs import gist
+from workers.stage import Stage
 from workers.telemetry.watching import Watch
 
 

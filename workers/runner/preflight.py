@@ -5,13 +5,14 @@ from posixpath import dirname
 from django.utils import timezone
 
 from runs.models import Run
+from runs.workloads import workload_from
 from runs.workloads.base import Target, Workload
 from workers.conditions import environment
-from workers.conditions.rig import Rig
+from workers.disks import devices
 from workers.errors import HostError
-from workers.hosts import devices, tools
-from workers.plans.schema import workload_from
-from workers.runner.server import Server
+from workers.hosts import tools
+from workers.rig import Rig
+from workers.server import Server
 from workers.shell import jobs
 
 SPARE = 1.2  # over the data's estimated size

@@ -7,7 +7,7 @@ from django.db.models import Count, Max, QuerySet, Sum
 from django.utils import timezone
 
 from runs.models import Host, Reservation, Run
-from workers.runner.queue import any_worker
+from workers.queue import any_worker
 
 
 @dataclass

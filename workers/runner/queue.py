@@ -1,72 +1,24 @@
-"""Whose turn it is, and whether any worker is there to take it."""
+"""Released names that live in `workers.boot_ids` and `workers.queue`."""
 
-import os
-import socket
-from datetime import timedelta
-from pathlib import Path
+from workers.boot_ids import BOOT_ID, own_boot_ids
+from workers.queue import (
+    HEARTBEAT_SECONDS,
+    SILENT_SECONDS,
+    abandoned,
+    any_worker,
+    heartbeat,
+    next_in_line,
+    sign_off,
+)
 
-from django.db.models import Min, Q
-from django.db.models.functions import Now
-
-from runs.models import Host, Reservation, Run, Worker
-
-HEARTBEAT_SECONDS = 2
-SILENT_SECONDS = 15
-BOOT_ID = "/proc/sys/kernel/random/boot_id"
-
-
-def _within_reach() -> Q:
-    """A local host can be driven only by a worker on that machine."""
-    elsewhere = Host.objects.filter(kind=Host.Kind.LOCAL).exclude(address=socket.gethostname())
-    return ~Q(host__in=elsewhere) & (Q(client=None) | ~Q(client__in=elsewhere))
-
-
-def next_in_line() -> list[int]:
-    """The first queued run of each free host, if its client is free too."""
-    waiting = Run.objects.filter(_within_reach(), status=Run.Status.QUEUED, host__reservation=None)
-    on_hold = Host.objects.filter(Q(paused=True) | Q(key_changed=True))
-    waiting = waiting.exclude(host__in=on_hold).exclude(client__in=on_hold)
-    firsts = Run.objects.filter(
-        pk__in=waiting.values("host").annotate(first=Min("id")).values("first")
-    )
-    taken, due = set(Reservation.objects.values_list("host", flat=True)), []
-    for run, *pair in firsts.order_by("id").values_list("id", "host", "client"):
-        hosts = set(filter(None, pair))
-        due += [] if hosts & taken else [run]
-        taken |= hosts  # even if it must wait, so that later runs cannot starve it
-    return due
-
-
-def abandoned() -> list[int]:
-    """Runs that hold a host, and that no worker holds."""
-    held = Run.objects.filter(_within_reach(), reservations__isnull=False, lease_until__lte=Now())
-    return list(held.values_list("id", flat=True).distinct())
-
-
-def _worker_name() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
-
-
-def _boot_id() -> str:
-    return Path(BOOT_ID).read_text().strip() if Path(BOOT_ID).exists() else ""
-
-
-def own_boot_ids() -> set[str]:
-    """Of the machines that benchsite runs on: this process's, the web server's, the workers'."""
-    served = Host.objects.filter(kind=Host.Kind.LOCAL).values_list("facts__observed__boot_id")
-    workers = Worker.objects.values_list("boot_id")
-    return {_boot_id(), *(row[0] for row in [*served, *workers])} - {"", None}
-
-
-def heartbeat() -> None:
-    if not Worker.objects.filter(name=_worker_name()).update(seen_at=Now()):
-        Worker.objects.filter(seen_at__lt=Now() - timedelta(hours=1)).delete()
-        Worker.objects.create(name=_worker_name(), seen_at=Now(), boot_id=_boot_id())
-
-
-def sign_off() -> None:
-    Worker.objects.filter(name=_worker_name()).delete()
-
-
-def any_worker() -> bool:
-    return Worker.objects.filter(seen_at__gt=Now() - timedelta(seconds=SILENT_SECONDS)).exists()
+__all__ = [
+    "BOOT_ID",
+    "HEARTBEAT_SECONDS",
+    "SILENT_SECONDS",
+    "abandoned",
+    "any_worker",
+    "heartbeat",
+    "next_in_line",
+    "own_boot_ids",
+    "sign_off",
+]

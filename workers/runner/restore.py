@@ -7,9 +7,9 @@ from django.utils import timezone
 from runs.models import Change, Host, Run, audit
 from workers.conditions import all_conditions
 from workers.conditions.kernel import CHANGE as BOOT
-from workers.conditions.rig import Rig
 from workers.errors import HostError
-from workers.runner.lease import Lease
+from workers.lease import Lease
+from workers.rig import Rig
 
 
 def undo_changes(rig: Rig, lease: Lease) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 import paramiko
 
 from runs.models import Host
+from workers import keys
 from workers.errors import HostError, Unreachable
-from workers.hosts import keys
 from workers.shell.base import Exchange, Shell
 
 CONNECT_SECONDS = 15

@@ -13,7 +13,7 @@ from runs.models import Run
 from runs.results import Cell
 from runs.workloads.base import MIB, Timed, Workload
 from workers.errors import HostError
-from workers.runner.stage import Stage
+from workers.stage import Stage
 from workers.telemetry.heap import read_heap
 
 SCRIPT = Path(__file__).with_name("profile.sh")

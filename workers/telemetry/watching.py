@@ -6,8 +6,8 @@ from runs.analysis.costs import NO_DISCARDS, costs, rate_of
 from runs.results import Result
 from runs.workloads.base import MIB, Command
 from workers.conditions.cpus import cpu_list
-from workers.runner.stage import Stage
 from workers.shell.jobs import Job
+from workers.stage import Stage
 from workers.telemetry import counters
 from workers.telemetry.counters import Counters
 

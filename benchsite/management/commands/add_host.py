@@ -9,7 +9,8 @@ from runs.errors import BadInput
 from runs.importing.reading import read_text
 from runs.models import Host
 from runs.validation import validate
-from workers.hosts import keys, registry
+from workers import keys
+from workers.hosts import registry
 
 
 class Command(base.Command):

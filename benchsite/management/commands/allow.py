@@ -3,7 +3,8 @@ from typing import Any
 
 from benchsite.management import base
 from runs.models import Host
-from workers.hosts import identity, registry
+from workers.disks import identity
+from workers.hosts import registry
 
 
 class Command(base.Command):

@@ -10,7 +10,7 @@ from runs.importing.reading import read_text
 from runs.models import Run
 from workers.plans.launch import enqueue, preview
 from workers.plans.schema import MAX_PLAN_BYTES, read_toml
-from workers.runner.queue import any_worker
+from workers.queue import any_worker
 
 
 class Command(base.Command):

@@ -13,11 +13,11 @@ from benchsite.pages.fields import Field
 from runs.importing.storing import define_metrics
 from runs.models import Experiment, Host, Measurement, Plan, Run
 from runs.results import Result
-from runs.workloads import all_workloads
+from runs.workloads import all_workloads, workload_from
 from tests.helpers import plan
 from workers.hosts import registry
 from workers.plans.launch import launch
-from workers.plans.schema import read_toml, workload_from
+from workers.plans.schema import read_toml
 
 FORM = {
     "experiment": "trial",

@@ -8,7 +8,7 @@ from tests.helpers import manage, plan, post
 from tests.servers import Sshd
 from workers.hosts import registry
 from workers.plans.launch import launch
-from workers.runner.queue import next_in_line
+from workers.queue import next_in_line
 
 pytestmark = pytest.mark.django_db
 

@@ -15,9 +15,10 @@ from runs.models import Host
 from tests.benchsite.test_backups import manage_in
 from tests.servers import FIXTURES
 from workers.conditions import filesystem
-from workers.conditions.rig import Rig
+from workers.disks import devices, identity
 from workers.errors import HostError
-from workers.hosts import devices, identity, registry
+from workers.hosts import registry
+from workers.rig import Rig
 
 BY_ID = "/dev/disk/by-id/"
 SHARED_LINK = f"{BY_ID}nvme-Fast_SSD_S4EW"

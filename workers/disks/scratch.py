@@ -4,10 +4,10 @@ import re
 from collections import Counter
 
 from runs.models import Host, audit
-from workers.conditions.rig import Rig
+from workers.disks import devices, identity
+from workers.disks.identity import Identity
 from workers.errors import HostError
-from workers.hosts import devices, identity
-from workers.hosts.identity import Identity
+from workers.rig import Rig
 from workers.shell import Shell
 
 

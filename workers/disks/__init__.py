@@ -1,0 +1,1 @@
+"""Block devices: what is under a folder, which one is which, and which may be formatted."""
