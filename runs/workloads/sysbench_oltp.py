@@ -43,12 +43,14 @@ TESTS: dict[str, tuple[str, dict[str, Any]]] = {
     "hot-points": (OURS, {"shape": "hot-points"}),
     "insert": ("oltp_insert", {}),
 }
-# His later suites have the ranges without aggregation, and their logs may be imported.
+# What may follow a whole name: he writes `scan`, `scan.range100` and `scan_range=100`.
+_END = r"(?:\b|_range)"
+# How the names in each group start. His later suites have more tests, and their logs are imported.
 GROUPS = {
     "point queries": r"point-query|(random|hot)-points|points-",
-    "range queries without aggregation": r"range-|scan\b",
+    "range queries without aggregation": rf"range-|scan{_END}",
     "range queries with aggregation": r"read-only",
-    "writes": r"update-|delete\b|insert\b|read-write|write-only",
+    "writes": rf"update-|delete{_END}|insert{_END}|read-write|write-only",
 }
 STATEMENTS_PER_TABLE = 11  # what read-write, the largest test, prepares on each connection
 ROW_BYTES = 240  # on disk, with the index
