@@ -1,3 +1,5 @@
+"""The routes that answer a question about results."""
+
 from dataclasses import asdict
 
 from django.http import HttpResponse
@@ -8,7 +10,7 @@ from rest_framework.views import APIView
 
 from benchsite.access import Role, needs
 from benchsite.api import shapes
-from benchsite.api.shapes import documented
+from benchsite.api.endpoints import endpoint
 from runs.models import Experiment
 from runs.reporting.comparing import Report, report
 from runs.reporting.history import HistoryQuestion, history
@@ -18,12 +20,15 @@ from runs.reporting.scaling import scaling_json
 
 
 def _report(request: Request, id: int | None) -> Report:
-    experiment = None if id is None else get_object_or_404(Experiment, pk=id)
+    """The answer to the query's question. Without an id, the query picks the variants."""
+    experiment = None
+    if id is not None:
+        experiment = get_object_or_404(Experiment, pk=id)
     return report(experiment, Question.of(request.query_params.lists()))
 
 
 class Compare(APIView):
-    @documented("compare", shapes.Comparison, asks=Question)
+    @endpoint("compare", shapes.Comparison, asks=Question)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
         """Every other variant against the baseline."""
@@ -31,31 +36,33 @@ class Compare(APIView):
 
 
 class CompareMarkdown(APIView):
-    @documented("compare_markdown", {(200, "text/markdown"): str}, asks=Question)
+    @endpoint("compare_markdown", {(200, "text/markdown"): str}, asks=Question)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> HttpResponse:
-        """The same, for a pull request's comment."""
+        """The comparison as Markdown, for a pull request's comment."""
         return HttpResponse(as_markdown(_report(request, id)), "text/markdown; charset=utf-8")
 
 
 class ComparePicked(APIView):
-    @documented("compare_picked", shapes.Comparison, asks=Question)
+    @endpoint("compare_picked", shapes.Comparison, asks=Question)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
-        """Variants of any experiments."""
+        """A comparison of variants picked from any experiments."""
         return Response(_report(request, None).as_json())
 
 
 class Scalability(APIView):
-    @documented("scalability", shapes.Curves, asks=Question)
+    @endpoint("scalability", shapes.Curves, asks=Question)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
+        """How each test scales with threads, as a fitted curve for each variant."""
         return Response(scaling_json(_report(request, id)))
 
 
 class History(APIView):
-    @documented("history", shapes.History, asks=HistoryQuestion)
+    @endpoint("history", shapes.History, asks=HistoryQuestion)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
         """One test across kernels, in version order."""
-        return Response(asdict(history(HistoryQuestion.of(request.query_params.lists()))))
+        question = HistoryQuestion.of(request.query_params.lists())
+        return Response(asdict(history(question)))

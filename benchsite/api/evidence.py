@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from benchsite.access import Role, needs
 from benchsite.api import shapes
 from benchsite.api.base import whole
-from benchsite.api.shapes import documented
+from benchsite.api.endpoints import endpoint
 from runs import profiles
 from runs.models import Experiment, Measurement, Profile
 from runs.reporting.comparing import report
@@ -20,7 +20,7 @@ from workers.plans import again
 
 
 class Explain(APIView):
-    @documented("explain", shapes.Explanation, asks=CellQuestion)
+    @endpoint("explain", shapes.Explanation, asks=CellQuestion)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
         """What moved with one cell's result."""
@@ -35,7 +35,7 @@ def measurement_json(m: Measurement) -> dict[str, Any]:
 
 
 class OneMeasurement(APIView):
-    @documented("get_measurement", shapes.MeasurementDetail)
+    @endpoint("get_measurement", shapes.MeasurementDetail)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
         """With its series, and its telemetry by source."""
@@ -46,7 +46,7 @@ class OneMeasurement(APIView):
 
 
 class TakeProfiles(APIView):
-    @documented("profile_cell", {201: shapes.Queued}, takes=again.ProfileRequest)
+    @endpoint("profile_cell", {201: shapes.Queued}, takes=again.ProfileRequest)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
         queued = again.profile(get_object_or_404(Experiment, pk=id), request.data)
@@ -61,7 +61,7 @@ def _profile_json(profile: Profile, against: Profile | None = None) -> dict[str,
 
 
 class Profiles(APIView):
-    @documented("upload_profile", {201: shapes.Profile}, takes=shapes.ProfileUpload)
+    @endpoint("upload_profile", {201: shapes.Profile}, takes=shapes.ProfileUpload)
     @needs(Role.OPERATOR)
     def post(self, request: Request) -> Response:
         asked = validate(shapes.ProfileUpload, request.data)
@@ -70,7 +70,7 @@ class Profiles(APIView):
 
 
 class OneProfile(APIView):
-    @documented("get_profile", shapes.Profile, against=int)
+    @endpoint("get_profile", shapes.Profile, against=int)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
         """Its heaviest functions, or those that grew most against another profile."""
@@ -80,7 +80,7 @@ class OneProfile(APIView):
 
 
 class Folded(APIView):
-    @documented("download_profile", {(200, "text/plain"): str})
+    @endpoint("download_profile", {(200, "text/plain"): str})
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> HttpResponse:
         return HttpResponse(get_object_or_404(Profile, pk=id).folded, "text/plain; charset=utf-8")

@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 from benchsite.access import Role, needs
 from benchsite.api import shapes
 from benchsite.api.base import page
-from benchsite.api.shapes import documented
+from benchsite.api.endpoints import endpoint
 from runs.annotating import ExperimentNotes, annotate
 from runs.models import Experiment, Variant
 from runs.reporting.exporting import Selection, export_file
@@ -36,7 +36,7 @@ def as_json(experiment: Experiment) -> dict[str, Any]:
 
 
 class Experiments(APIView):
-    @documented("list_experiments", shapes.page_of(shapes.Experiment), name=str, **shapes.PAGING)
+    @endpoint("list_experiments", shapes.page_of(shapes.Experiment), name=str, **shapes.PAGING)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
         rows = Experiment.objects.prefetch_related("variants")
@@ -44,7 +44,7 @@ class Experiments(APIView):
             rows = rows.filter(name=request.query_params["name"])
         return page(request, rows, as_json)
 
-    @documented("launch", {201: shapes.Launched}, takes=Plan)
+    @endpoint("launch", {201: shapes.Launched}, takes=Plan)
     @needs(Role.OPERATOR)
     def post(self, request: Request) -> Response:
         """Launches a plan."""
@@ -54,18 +54,18 @@ class Experiments(APIView):
 
 
 class OneExperiment(APIView):
-    @documented("get_experiment", shapes.Experiment)
+    @endpoint("get_experiment", shapes.Experiment)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
         return Response(as_json(get_object_or_404(Experiment, pk=id)))
 
-    @documented("annotate_experiment", shapes.Experiment, takes=ExperimentNotes)
+    @endpoint("annotate_experiment", shapes.Experiment, takes=ExperimentNotes)
     @needs(Role.OPERATOR)
     def patch(self, request: Request, id: int) -> Response:
         annotate(experiment := get_object_or_404(Experiment, pk=id), request.data)
         return Response(as_json(experiment))
 
-    @documented("delete_experiment", {204: None})
+    @endpoint("delete_experiment", {204: None})
     @needs(Role.OPERATOR)
     def delete(self, request: Request, id: int) -> Response:
         get_object_or_404(Experiment, pk=id).remove()
@@ -73,7 +73,7 @@ class OneExperiment(APIView):
 
 
 class RepeatRuns(APIView):
-    @documented("repeat", {201: shapes.Queued}, takes=Repeat)
+    @endpoint("repeat", {201: shapes.Queued}, takes=Repeat)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
         """Queues more repetitions."""
@@ -82,7 +82,7 @@ class RepeatRuns(APIView):
 
 
 class Cancel(APIView):
-    @documented("cancel_experiment", shapes.Cancelled)
+    @endpoint("cancel_experiment", shapes.Cancelled)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
         return Response({"cancelled": cancel(get_object_or_404(Experiment, pk=id).runs.all())})
@@ -97,7 +97,7 @@ def _download(request: Request, id: int, kind: str, content_type: str) -> FileRe
 
 
 class ExportCsv(APIView):
-    @documented("export_csv", {(200, "text/csv"): str}, asks=Selection)
+    @endpoint("export_csv", {(200, "text/csv"): str}, asks=Selection)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> FileResponse:
         """The long table."""
@@ -105,7 +105,7 @@ class ExportCsv(APIView):
 
 
 class ExportJson(APIView):
-    @documented("export_json", dict[str, Any], asks=Selection)
+    @endpoint("export_json", dict[str, Any], asks=Selection)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> FileResponse:
         """Variants, plans, and every run in detail."""
@@ -113,7 +113,7 @@ class ExportJson(APIView):
 
 
 class ExportXlsx(APIView):
-    @documented("export_xlsx", {(200, XLSX): bytes}, asks=Selection)
+    @endpoint("export_xlsx", {(200, XLSX): bytes}, asks=Selection)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> FileResponse:
         """The long table, as a workbook."""

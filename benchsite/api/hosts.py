@@ -8,7 +8,7 @@ from rest_framework.views import APIView
 from benchsite.access import Role, needs
 from benchsite.api import shapes
 from benchsite.api.base import page
-from benchsite.api.shapes import documented
+from benchsite.api.endpoints import endpoint
 from runs.models import Change, Host, Registered
 from runs.validation import validate
 from workers.hosts import registry
@@ -44,12 +44,12 @@ def as_json(host: Host) -> dict[str, Any]:
 
 
 class Hosts(APIView):
-    @documented("list_hosts", shapes.page_of(shapes.Host), **shapes.PAGING)
+    @endpoint("list_hosts", shapes.page_of(shapes.Host), **shapes.PAGING)
     @needs(Role.VIEWER)
     def get(self, request: Request) -> Response:
         return page(request, Host.objects.select_related("reservation"), as_json)
 
-    @documented("add_host", {201: shapes.Host}, takes=registry.NewHost)
+    @endpoint("add_host", {201: shapes.Host}, takes=registry.NewHost)
     @needs(Role.ADMINISTRATOR)
     def post(self, request: Request) -> Response:
         """Registers a host and checks it."""
@@ -57,12 +57,12 @@ class Hosts(APIView):
 
 
 class OneHost(APIView):
-    @documented("get_host", shapes.Host)
+    @endpoint("get_host", shapes.Host)
     @needs(Role.VIEWER)
     def get(self, request: Request, id: int) -> Response:
         return Response(as_json(get_object_or_404(Host, pk=id)))
 
-    @documented("change_host", shapes.Host, takes=registry.NewHost)
+    @endpoint("change_host", shapes.Host, takes=registry.NewHost)
     @needs(Role.ADMINISTRATOR)
     def put(self, request: Request, id: int) -> Response:
         """Changes how it is reached, or accepts its new key. The name must be its own.
@@ -73,13 +73,13 @@ class OneHost(APIView):
         get_object_or_404(Host, pk=id, name=new.name)
         return Response(as_json(registry.add(new, replace=True)))
 
-    @documented("pause_host", shapes.Host, takes=shapes.Pause)
+    @endpoint("pause_host", shapes.Host, takes=shapes.Pause)
     @needs(Role.OPERATOR)
     def patch(self, request: Request, id: int) -> Response:
         paused = validate(shapes.Pause, request.data).paused
         return Response(as_json(registry.pause(get_object_or_404(Host, pk=id), paused)))
 
-    @documented("delete_host", {204: None})
+    @endpoint("delete_host", {204: None})
     @needs(Role.ADMINISTRATOR)
     def delete(self, request: Request, id: int) -> Response:
         """Its results stay."""
@@ -88,14 +88,14 @@ class OneHost(APIView):
 
 
 class Check(APIView):
-    @documented("check_host", shapes.Host)
+    @endpoint("check_host", shapes.Host)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
         return Response(as_json(registry.check(get_object_or_404(RUNNABLE, pk=id))))
 
 
 class Allow(APIView):
-    @documented("allow", shapes.Host, takes=shapes.Allowance)
+    @endpoint("allow", shapes.Host, takes=shapes.Allowance)
     @needs(Role.ADMINISTRATOR)
     def post(self, request: Request, id: int) -> Response:
         """Sets all that runs may do to the host."""
@@ -104,7 +104,7 @@ class Allow(APIView):
 
 
 class Restore(APIView):
-    @documented("restore_host", {202: shapes.Host})
+    @endpoint("restore_host", {202: shapes.Host})
     @needs(Role.ADMINISTRATOR)
     def post(self, request: Request, id: int) -> Response:
         """Has a worker try again to restore a host that is out of service."""
@@ -114,7 +114,7 @@ class Restore(APIView):
 
 
 class Copy(APIView):
-    @documented("delete_copy", shapes.Host)
+    @endpoint("delete_copy", shapes.Host)
     @needs(Role.OPERATOR)
     def delete(self, request: Request, id: int, name: str) -> Response:
         """Deletes one of the copies of loaded data that the host's facts list."""
@@ -122,12 +122,12 @@ class Copy(APIView):
 
 
 class Commands(APIView):
-    @documented("list_commands", shapes.page_of(shapes.Registered), **shapes.PAGING)
+    @endpoint("list_commands", shapes.page_of(shapes.Registered), **shapes.PAGING)
     @needs(Role.VIEWER)
     def get(self, request: Request) -> Response:
         return page(request, Registered.objects.all(), lambda c: {"name": c.name, "line": c.line})
 
-    @documented("register_command", {201: shapes.Registered}, takes=shapes.Registered)
+    @endpoint("register_command", {201: shapes.Registered}, takes=shapes.Registered)
     @needs(Role.ADMINISTRATOR)
     def post(self, request: Request) -> Response:
         asked = validate(shapes.Registered, request.data)

@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from benchsite.access import Role, needs
 from benchsite.api import shapes
 from benchsite.api.base import page, whole
-from benchsite.api.shapes import documented
+from benchsite.api.endpoints import endpoint
 from benchsite.uploads import ImportForm
 from runs.importing import files
 from runs.models import Import
@@ -38,14 +38,14 @@ def as_json(each: Import) -> dict[str, Any]:
 class Imports(APIView):
     parser_classes = [MultiPartParser]
 
-    @documented("list_imports", shapes.page_of(shapes.Import), experiment=int, **shapes.PAGING)
+    @endpoint("list_imports", shapes.page_of(shapes.Import), experiment=int, **shapes.PAGING)
     @needs(Role.VIEWER)
     def get(self, request: Request) -> Response:
         experiment = whole(request, "experiment")
         rows = Import.objects.filter(**{} if experiment is None else {"experiment": experiment})
         return page(request, rows, as_json)
 
-    @documented(
+    @endpoint(
         "import_files",
         {201: shapes.Imported, 200: shapes.Imported},
         takes={"multipart/form-data": UPLOAD},
@@ -63,7 +63,7 @@ class Imports(APIView):
 
 
 class OneImport(APIView):
-    @documented("undo_import", {204: None})
+    @endpoint("undo_import", {204: None})
     @needs(Role.OPERATOR)
     def delete(self, request: Request, id: int) -> Response:
         files.undo(get_object_or_404(Import, pk=id))

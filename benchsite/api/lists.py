@@ -15,9 +15,9 @@ from rest_framework.views import APIView
 from benchsite.access import Role, needs
 from benchsite.api import shapes
 from benchsite.api.base import page
+from benchsite.api.endpoints import endpoint
 from benchsite.api.evidence import measurement_json
 from benchsite.api.experiments import variant_json
-from benchsite.api.shapes import documented
 from runs.errors import BadInput
 from runs.models import Kernel, Measurement, MountOptions, Run, Variant
 from runs.reporting.question import Pairs, Query
@@ -65,7 +65,7 @@ def _fields(*names: str) -> Callable[[Any], dict[str, Any]]:
 
 
 class Measurements(APIView):
-    @documented(
+    @endpoint(
         "list_measurements",
         shapes.page_of(shapes.Measurement),
         asks=MeasurementFilter,
@@ -81,7 +81,7 @@ class Measurements(APIView):
 
 
 class Variants(APIView):
-    @documented("list_variants", shapes.page_of(shapes.Variant), asks=RunFilter, **shapes.PAGING)
+    @endpoint("list_variants", shapes.page_of(shapes.Variant), asks=RunFilter, **shapes.PAGING)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
         """Those with a run that passes the filters."""
@@ -92,14 +92,14 @@ class Variants(APIView):
 
 
 class Kernels(APIView):
-    @documented("list_kernels", shapes.page_of(shapes.Kernel), **shapes.PAGING)
+    @endpoint("list_kernels", shapes.page_of(shapes.Kernel), **shapes.PAGING)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
         return page(request, Kernel.objects.all(), _fields("release", "boot_params"))
 
 
 class Mounts(APIView):
-    @documented("list_mount_options", shapes.page_of(shapes.MountOptions), **shapes.PAGING)
+    @endpoint("list_mount_options", shapes.page_of(shapes.MountOptions), **shapes.PAGING)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
         return page(request, MountOptions.objects.all(), _fields("filesystem", "options"))

@@ -6,8 +6,8 @@ from rest_framework.views import APIView
 from benchsite.access import Role, needs
 from benchsite.api import shapes
 from benchsite.api.base import page
+from benchsite.api.endpoints import endpoint
 from benchsite.api.lists import RunFilter
-from benchsite.api.shapes import documented
 from runs.annotating import RunNotes, annotate
 from runs.importing.posted import PostedRun, store_posted
 from runs.models import Run
@@ -17,14 +17,14 @@ from workers.plans.launch import cancel
 
 
 class Runs(APIView):
-    @documented("list_runs", shapes.page_of(shapes.Run), asks=RunFilter, **shapes.PAGING)
+    @endpoint("list_runs", shapes.page_of(shapes.Run), asks=RunFilter, **shapes.PAGING)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
         rows = Run.objects.filter(RunFilter.of(request.query_params.lists()).of_runs())
         rows = rows.select_related("variant", "host").defer("observed", "steps", "host__facts")
         return page(request, rows, run_summary)
 
-    @documented("store_run", {201: shapes.Run, 200: shapes.Run}, takes=PostedRun)
+    @endpoint("store_run", {201: shapes.Run, 200: shapes.Run}, takes=PostedRun)
     @needs(Role.OPERATOR)
     def post(self, request: Request) -> Response:
         """Stores a finished run. The same repetition with the same values again gives 200."""
@@ -33,12 +33,12 @@ class Runs(APIView):
 
 
 class OneRun(APIView):
-    @documented("get_run", shapes.RunDetail)
+    @endpoint("get_run", shapes.RunDetail)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
         return Response(run_detail(get_object_or_404(Run, pk=id), request.user.is_authenticated))
 
-    @documented("annotate_run", shapes.Run, takes=RunNotes)
+    @endpoint("annotate_run", shapes.Run, takes=RunNotes)
     @needs(Role.OPERATOR)
     def patch(self, request: Request, id: int) -> Response:
         """Sets its notes, excludes it, or brings it back."""
@@ -47,14 +47,14 @@ class OneRun(APIView):
 
 
 class Cancel(APIView):
-    @documented("cancel_run", shapes.Cancelled)
+    @endpoint("cancel_run", shapes.Cancelled)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
         return Response({"cancelled": cancel(Run.objects.filter(pk=Run.objects.get(pk=id).pk))})
 
 
 class Retry(APIView):
-    @documented("retry_run", shapes.Queued)
+    @endpoint("retry_run", shapes.Queued)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
         """Queues a failed run again, once."""

@@ -4,11 +4,10 @@ from datetime import datetime
 from typing import Any
 
 from drf_spectacular.authentication import TokenScheme
-from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, create_model
 
-from benchsite.api.base import only
-from benchsite.api.once import once
+from benchsite.api.endpoints import Error as Error
+from benchsite.api.endpoints import endpoint
 from runs.analysis import scalability
 from runs.analysis.estimates import Verdict
 from runs.analysis.evidence import Finding
@@ -17,13 +16,10 @@ from runs.validation import PostedMeasurement, Schema
 
 
 class HashedTokenScheme(TokenScheme):
+    """Tells the OpenAPI schema that our tokens are sent as REST framework's own are."""
+
     target_class = "benchsite.api.base.TokenAuthentication"
     priority = 1
-
-
-class Error(Schema):
-    detail: str
-    fields: dict[str, str]
 
 
 class Kernel(Schema):
@@ -257,32 +253,11 @@ class History(Schema):
 
 
 def page_of(shape: Any) -> type[BaseModel]:
+    """The shape of one page of a list of these."""
     name = f"{shape.__name__}Page"
     return create_model(name, __base__=Schema, next=(str | None, ...), results=(list[shape], ...))
 
 
 PAGING = {"cursor": int, "limit": int}
 
-
-def documented(name: str, gives: Any, /, takes: Any = None, asks: Any = None, **query: Any) -> Any:
-    """`gives` is the shape of a 200, or shapes by status. `query` gives parameters' types."""
-    responses = gives if isinstance(gives, dict) else {200: gives}
-    asked = [
-        OpenApiParameter(key, schema, required=asks.model_fields[key].is_required())
-        for key, schema in (asks.model_json_schema()["properties"] if asks else {}).items()
-    ]
-    if takes:
-        about = (
-            "Any text. A POST that is sent again with it gets the first answer, and does nothing"
-        )
-        asked.append(OpenApiParameter("Idempotency-Key", str, "header", description=about))
-    described = extend_schema(
-        operation_id=name,
-        request=takes,
-        responses=responses | {"4XX": Error},
-        parameters=asked + [OpenApiParameter(key, kind) for key, kind in query.items()],
-    )
-    known = [*(asks.model_fields if asks else ()), *query]
-    return lambda handler: described(
-        only(known, once(handler) if handler.__name__ == "post" else handler)
-    )
+documented = endpoint  # the released name

@@ -22,11 +22,13 @@ class Command(base.Command):
         parser.add_argument("--fail-on-regression", action="store_true", help="exit 3 on `worse`")
 
     def handle(self, *_: Any, name: str | None, **options: Any) -> None:
-        experiment = Experiment.named(name) if name else None
+        experiment = None
+        if name:
+            experiment = Experiment.named(name)
         answer = report(experiment, Question.of(options))
         # Every format carries its warnings, but one that goes to a file may never be read.
-        unseen = options["format"] == "text" and not self.stdout.isatty()
-        if unseen or options["format"] == "csv":
+        is_redirected = options["format"] == "text" and not self.stdout.isatty()
+        if is_redirected or options["format"] == "csv":
             for warning in answer.warnings:
                 self.say(f"Warning: {warning.message}")
         render = FORMATS.get(options["format"], document)
