@@ -215,6 +215,7 @@ class Group(Summary):
 class Comparison(Caveats):
     experiment: str
     baseline: str
+    against: str = "baseline"
     metric: str
     unit: str
     direction: str

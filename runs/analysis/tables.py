@@ -4,11 +4,10 @@ A ratio rests on the hosts that a variant shares with its baseline. So the basel
 on which variant it stands beside, and variants that need different ones get tables of their own.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 from runs.analysis.comparison import Comparison
-from runs.analysis.levels import Level, Mix, Pair
+from runs.analysis.levels import Level
 from runs.analysis.samples import in_order
 from runs.analysis.wording import some
 from runs.results import Cell
@@ -18,11 +17,12 @@ Row = dict[Cell, Level]
 
 @dataclass
 class Table:
-    """Values of one test. In each cell, a variant's over its baseline's is the variant's ratio."""
+    """Values of one test. In each cell, a paired variant's over its baseline's is its ratio."""
 
     test: str
     rows: dict[str, Row] = field(default_factory=dict)  # by variant
     hosts: str = ""  # those behind the values, if that needs saying
+    paired: set[str] = field(default_factory=set)  # the variants that stand beside their baseline
 
     @property
     def cells(self) -> list[Cell]:
@@ -47,46 +47,45 @@ def tables(comparison: Comparison) -> list[Table]:
 
 def _tables_of_test(comparison: Comparison, test: str, own_rows: dict[str, Row]) -> list[Table]:
     """`own_rows` has each variant's levels on all its hosts."""
-    numbered: dict[int, Table] = defaultdict(lambda: Table(test))
-    # For each baseline, the number of the table in which its hosts count in a certain way.
-    numbers: dict[str, dict[frozenset, int]] = defaultdict(dict)
-    placed: set[str] = set()
+    tables = [Table(test)]
     for variant, own_row in own_rows.items():
-        all_pairs = comparison.pairs_of.get(variant, {})
-        pairs = {cell: all_pairs[cell] for cell in own_row if cell in all_pairs}
-        if not pairs:
+        pairs = comparison.pairs_of.get(variant, {})
+        cells = [cell for cell in own_row if cell in pairs]
+        if not cells:
             continue
-        baseline = comparison.against[variant]
-        departures = _departures(pairs, own_rows[baseline])
-        number = numbers[baseline].setdefault(departures, len(numbers[baseline]))
-        rows = numbered[number].rows
-        if baseline not in rows:
-            rows[baseline] = dict(own_rows[baseline])
-        rows[variant] = dict(own_row)
-        for cell, pair in pairs.items():
-            rows[baseline][cell] = pair.baseline
-            rows[variant][cell] = pair.level
-        placed.update((variant, baseline))
-    for variant, own_row in own_rows.items():
-        if variant not in placed:
-            numbered[0].rows[variant] = own_row
+        needed = {
+            comparison.against[variant]: {cell: pairs[cell].baseline for cell in cells},
+            variant: {cell: pairs[cell].level for cell in cells},
+        }
+        table = next((table for table in tables if _has_room(table, needed)), None)
+        if not table:
+            table = Table(test)
+            tables.append(table)
+        table.paired.add(variant)
+        for name, row in needed.items():
+            table.rows.setdefault(name, {}).update(row)
 
+    placed = {variant for table in tables for variant in table.rows}
+    tables[0].rows |= {variant: {} for variant in own_rows if variant not in placed}
     rank = {variant: index for index, variant in enumerate(own_rows)}
-    all_hosts = _hosts_of(own_rows)
-    for table in numbered.values():
-        table.rows = {name: table.rows[name] for name in sorted(table.rows, key=rank.__getitem__)}
-        if len(numbered) > 1 or _hosts_of(table.rows) != all_hosts:
+    for table in tables:
+        # A cell that has no ratio shows the variant's own level.
+        names = sorted(table.rows, key=rank.__getitem__)
+        table.rows = {name: own_rows[name] | table.rows[name] for name in names}
+        if len(tables) > 1 or _hosts_of(table.rows) != _hosts_of(own_rows):
             table.hosts = _hosts_in_words(table)
-    return list(numbered.values())
+    return tables
 
 
-def _departures(pairs: dict[Cell, Pair], baseline_row: Row) -> frozenset[tuple[Cell, Mix]]:
-    """The cells in which the pairs weight the baseline's hosts otherwise than it does itself."""
-    return frozenset(
-        (cell, pair.baseline.mix)
-        for cell, pair in pairs.items()
-        if pair.baseline is not baseline_row[cell] and pair.baseline.mix != baseline_row[cell].mix
-    )
+def _has_room(table: Table, needed: dict[str, Row]) -> bool:
+    """Whether the levels that a pair needs agree with those that the table has already."""
+    for variant, row in needed.items():
+        placed = table.rows.get(variant, {})
+        for cell, level in row.items():
+            other = placed.get(cell, level)
+            if other is not level and other.mix != level.mix:
+                return False
+    return True
 
 
 def _hosts_of(rows: dict[str, Row]) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from runs.analysis.comparison import Comparison, Summary
 from runs.analysis.estimates import Estimate
+from runs.results import Cell
 
 MANY_RUNS = 100
 UNKNOWN = "–"
@@ -43,6 +44,11 @@ def number(value: float | None, decimals: int | None = None) -> str:
     if decimals is None:
         decimals = decimals_for(value)
     return f"{value:,.{decimals}f}"
+
+
+def value(measured: float) -> str:
+    """As `number`, but a whole number has no decimals."""
+    return number(measured, 0 if measured == int(measured) else None)
 
 
 def ratio(value: float | None) -> str:
@@ -102,6 +108,8 @@ def answer(summary: Summary, comparison: Comparison, metric: str) -> str:
     size = f"{metric} {_size(estimate)}"
     if summary.cells > 1:
         size += f" over {summary.cells:,} cells"
+    if estimate.verdict == "unreplicated" and summary.cells > 1:
+        return f"measured {size} against {baseline}, with a single run on a side."
     if estimate.verdict == "unreplicated":
         return f"measured {size} against {baseline}. A single run cannot tell that from noise."
     if estimate.low is not None:
@@ -127,6 +135,31 @@ def worst(summary: Summary, comparison: Comparison) -> str:
     if len(cells) == 1:
         return f"One cell is worse: {cells[0]}, {size}."
     return f"{len(cells):,} cells are worse, most of all {cells[0]}, {size}."
+
+
+def moved_most(summary: Summary, comparison: Comparison) -> Cell:
+    """The cell in which a variant is furthest from its baseline."""
+    pairs = comparison.pairs_of[summary.variant]
+    return max(pairs, key=lambda cell: pairs[cell].estimate.size)
+
+
+def agreement(summary: Summary, comparison: Comparison) -> str:
+    """How many cells moved the way that the summary did: "lower in 36 of 38 cells"."""
+    pairs = comparison.pairs_of[summary.variant].values()
+    rose = sum(pair.level.mean > pair.baseline.mean for pair in pairs)
+    fell = sum(pair.level.mean < pair.baseline.mean for pair in pairs)
+    if summary.estimate.ratio is not None and summary.estimate.ratio < 1:
+        return f"lower in {fell:,} of {len(pairs):,} cells"
+    return f"higher in {rose:,} of {len(pairs):,} cells"
+
+
+def detail(summary: Summary, comparison: Comparison) -> str:
+    """A sentence to follow the answer: its worst cell, or all that single runs can tell."""
+    if summary.estimate.verdict != "unreplicated" or summary.cells < 2:
+        return worst(summary, comparison)
+    cell = moved_most(summary, comparison)
+    size = _size(comparison.ratios[summary.variant, cell])
+    return f"It is {agreement(summary, comparison)}, and moved most in {cell}: {size}."
 
 
 def duration(seconds: float) -> str:

@@ -1,10 +1,10 @@
 """The answer to a question about stored runs. Pages, API, exports and commands only render it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
-from runs.analysis import pairing, tables, wording
+from runs.analysis import lineup, pairing, tables, wording
 from runs.analysis.comparison import Comparison, Sample, Summary
 from runs.analysis.differences import Difference, differences
 from runs.analysis.estimates import Estimate
@@ -12,12 +12,13 @@ from runs.analysis.facts import RunFacts
 from runs.analysis.tables import Table
 from runs.analysis.warnings import Doubt, doubts
 from runs.models import Experiment, Metric
+from runs.ordering import in_natural_order
+from runs.reporting.grouping import Grouping
 from runs.reporting.loading import Results, credits_of, load, metric_names
 from runs.reporting.question import Question
 from runs.reporting.selecting import Pick, Refused, narrowed
 from runs.results import Cell
 from runs.validation import choose_from
-from runs.workloads import group_of
 
 VERDICTS = ("worse", "better", "inconclusive", "unreplicated", "same")
 
@@ -59,15 +60,57 @@ class Report:
         return [sample for run, sample in zip(self.runs, self.samples, strict=True) if run.counts]
 
     @cached_property
+    def _natural_lineup(self) -> list[str] | None:
+        """From all runs, so that neither order nor colours change with a filter."""
+        runs = self.runs if self.pivot else self.unfiltered
+        return lineup.natural_lineup([run for run in runs if run.has_begun])
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the variants have an order of their own, as versions do."""
+        return bool(self._natural_lineup)
+
+    @cached_property
+    def lineup(self) -> list[str]:
+        """The variants in the order in which they are shown."""
+        return list(dict.fromkeys([*(self._natural_lineup or ()), *self.variants]))
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The values of `along`, in the order in which they are shown."""
+        if not self.pivot:
+            return []
+        return in_natural_order(self.pivot.along, self.pivot.columns) or self.pivot.columns
+
+    @cached_property
     def against(self) -> str | dict[str, str]:
+        """The baseline of every other variant, or one for each."""
+        if self.question.against == "previous":
+            return self._previous_ones()
         if self.pivot:
             return self.pivot.against(self.baseline)
         return self.baseline
+
+    def _previous_ones(self) -> dict[str, str]:
+        """A variant that has no results is passed over."""
+        measured = {sample.variant for sample in self.counted if sample.values}
+        rows = [self.lineup]
+        if self.pivot:
+            rank = {column: index for index, column in enumerate(self.columns)}
+            rows = [
+                [row[column] for column in sorted(row, key=rank.__getitem__)]
+                for row in self.pivot.rows.values()
+            ]
+        against: dict[str, str] = {}
+        for row in rows:
+            against |= lineup.each_against_the_previous([name for name in row if name in measured])
+        return against
 
     @cached_property
     def comparison(self) -> Comparison:
         higher_is_better = self.metric.higher_is_better
         threshold = self.question.threshold / 100
+        group_of = Grouping(self.question.group).group_of
         return Comparison(self.counted, self.against, higher_is_better, threshold, group_of)
 
     @cached_property
@@ -102,6 +145,8 @@ class Report:
         runs = [run for run in self.runs if not run.profiles_only]
         if not runs and self.question.where:
             return f"No run has {' and '.join(self.question.where)}."
+        if not self.comparison.variants and self.question.tests:
+            return f"No test matches {wording.some(self.question.tests)}."
         if not self.comparison.variants:
             return _why_none_counts(runs, "run", self.metric.name)
         if len({run.variant for run in runs}) == 1:
@@ -163,6 +208,7 @@ class Report:
         return {
             "experiment": self.title,
             "baseline": self.baseline,
+            "against": self.question.against,
             "metric": self.metric.name,
             "unit": self.metric.unit,
             "direction": self.metric.direction,
@@ -200,12 +246,20 @@ def report(experiment: Experiment | None, question: Question | None = None) -> R
     results = load(experiment, question)
     if question.where and not narrowed(results.runs, question.where):
         raise Refused("where", f"no run has {' and '.join(question.where)}")
-    return answer(results, question)
+    answered = answer(results, question)
+    if question.tests and not any(sample.values for sample in answered.samples):
+        tests = dict.fromkeys(c.test for sample in results.samples.values() for c in sample.values)
+        hint = choose_from(question.tests[0], tests)
+        raise Refused("tests", f"no test matches {wording.some(question.tests)}: {hint}")
+    return answered
 
 
 def answer(results: Results, question: Question) -> Report:
     """The report on results that were loaded with this question's picks and metric."""
     runs = narrowed(results.runs, question.where)
+    samples = results.samples
+    if question.tests:
+        runs, samples = _of_chosen_tests(runs, samples, question)
     pivot = None
     if question.along:
         runs = [replace(run) for run in runs]  # copies, since a pivot renames some
@@ -222,11 +276,27 @@ def answer(results: Results, question: Question) -> Report:
         metric=results.metric,
         unfiltered=results.runs,
         runs=runs,
-        samples=[replace(results.samples[run.id], variant=run.variant) for run in runs],
+        samples=[replace(samples[run.id], variant=run.variant) for run in runs],
         pivot=pivot,
         baselines=baselines,
         baseline=_baseline(question, baselines, results),
     )
+
+
+def _of_chosen_tests(
+    runs: list[RunFacts], samples: dict[int, Sample], question: Question
+) -> tuple[list[RunFacts], dict[int, Sample]]:
+    """Copies of the runs and their samples, as if only the chosen tests had been measured."""
+    is_chosen = cache(partial(Grouping(question.group).chooses, question.tests))
+    chosen_runs = []
+    chosen_samples = {}
+    for run in runs:
+        remarks = [(cell, kind, text) for cell, kind, text in run.remarks if is_chosen(cell.test)]
+        chosen_runs.append(replace(run, remarks=remarks))
+        sample = samples[run.id]
+        values = {cell: value for cell, value in sample.values.items() if is_chosen(cell.test)}
+        chosen_samples[run.id] = replace(sample, values=values)
+    return chosen_runs, chosen_samples
 
 
 def _pivot(runs: list[RunFacts], along: str) -> pairing.Pivot:

@@ -10,6 +10,7 @@ from runs import conditions
 from runs.analysis.facts import RunFacts
 from runs.models import Experiment, Measurement, Run
 from runs.reporting.comparing import report
+from runs.reporting.grouping import Grouping
 from runs.reporting.question import Filters, Question
 from runs.reporting.selecting import narrowed, picks_of
 from runs.results import Cell
@@ -35,6 +36,7 @@ class Excerpt:
         self.asked = asked
         self.picks = picks_of(experiment, asked.pick)
         self._names = {(pick.variant.pk, pick.host): name for name, pick in self.picks.items()}
+        self._grouping = Grouping(asked.group)
         self._listed = None
         if asked.filters_cells:
             self._listed = _listed_cells(experiment, asked.question)
@@ -83,7 +85,8 @@ class Excerpt:
         wanted = {name.lower() for name in self.asked.metric}
         for measurement in run.measurements.all():
             cell = Cell(measurement.test, measurement.threads)
-            if self._listed is not None and cell not in self._listed[run.pk]:
+            is_listed = self._listed is None or cell in self._listed[run.pk]
+            if not is_listed or not self._grouping.chooses(self.asked.tests, cell.test):
                 measurement.metrics = {}
             elif wanted:
                 measurement.metrics = _only(wanted, measurement.metrics)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from runs.analysis import wording
 from runs.analysis.estimates import Estimate
-from runs.analysis.levels import Level
+from runs.analysis.tables import Table
 from runs.reporting.comparing import Report
 from runs.reporting.spreadsheets import csv_text
 from runs.results import Cell
@@ -38,8 +38,8 @@ def answers(report: Report) -> list[str]:
     sentences = []
     for summary in comparison.summaries:
         answer = wording.answer(summary, comparison, report.metric.name)
-        worst = wording.worst(summary, comparison)
-        sentences.append(f"{summary.variant} {answer} {worst}".strip())
+        detail = wording.detail(summary, comparison)
+        sentences.append(f"{summary.variant} {answer} {detail}".strip())
     return sentences or [report.why_no_ratios]
 
 
@@ -74,9 +74,10 @@ def _cell_table(report: Report) -> Rows:
         for cell in table.cells:
             for variant, levels in table.rows.items():
                 if cell in levels:
-                    row = [*_cell_row(report, variant, cell, levels[cell]), table.hosts]
+                    row = [*_cell_row(report, table, variant, cell), table.hosts]
                     rows.append(row)
-                    row_of[variant, cell] = row
+                    if variant in table.paired:
+                        row_of[variant, cell] = row
     if report.question.narrows_cells:
         rows = [header, *(row_of[variant, cell] for variant, cell, _ in report.listed)]
     if any(table.hosts for table in report.tables):
@@ -84,11 +85,12 @@ def _cell_table(report: Report) -> Rows:
     return [row[:-1] for row in rows]
 
 
-def _cell_row(report: Report, variant: str, cell: Cell, level: Level) -> list[str]:
+def _cell_row(report: Report, table: Table, variant: str, cell: Cell) -> list[str]:
+    level = table.rows[variant][cell]
     threads = str(cell.threads or "")
     row = [cell.test, threads, variant, str(len(level.values)), wording.number(level.mean)]
     estimate = report.comparison.ratios.get((variant, cell))
-    if estimate:
+    if estimate and variant in table.paired:
         return row + _judged(estimate)
     if variant in report.comparison.baselines:
         return [*row, "", "", "baseline"]

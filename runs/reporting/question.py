@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from runs.analysis.comparison import THRESHOLD
 from runs.analysis.estimates import Estimate, Verdict
+from runs.reporting.grouping import check_groups
 from runs.validation import Schema, validate
 
 
@@ -51,6 +52,15 @@ class Filters(Query):
         THRESHOLD * 100, gt=0, lt=100, description="Changes within this percentage are `same`"
     )
     along: str = Field("", description="A condition: pairs variants that differ only in it")
+    against: Literal["baseline", "previous"] = Field(
+        "baseline", description="`previous` holds each variant to the one before it"
+    )
+    tests: list[str] = Field(
+        [], max_length=500, description="Keeps a test or a group of tests. * stands for anything"
+    )
+    group: list[Annotated[str, Field(max_length=10_000), AfterValidator(check_groups)]] = Field(
+        [], max_length=50, description="NAME=PATTERN,PATTERN: a group of tests of your own"
+    )
     pick: list[str] = Field(
         [], max_length=50, description="Adds a variant, as ID or EXPERIMENT/VARIANT, with any @HOST"
     )
