@@ -1,0 +1,131 @@
+"""Replaces a staircase of cuts by a ramp, where a slope explains the values better."""
+
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from runs.analysis.shifts import cutting
+from runs.analysis.shifts.line import Line, Ramp, fit_flat
+
+SHORTEST_RAMP = 8  # steps between points
+SURCHARGE = 6.0  # a ramp has two ends to choose, so its price is a cut's and this much more
+NEARBY = 10  # points on each side of a cut that tell whether it is abrupt
+ABRUPT = 10.0  # by how much a step must beat a slope there
+WILD = 2.5  # times the noise: a value further from its level is pulled in before a ramp is fitted
+KNOTS = 30  # positions tried for a ramp's ends: this many overall, and as many near its cuts
+
+
+def find_ramps(lines: Sequence[Line], price: float) -> None:
+    """Gives each line its own ramps, and then those that it shares with another line."""
+    spans = set()
+    for line in lines:
+        ramps = []
+        for edges in _staircases(line):
+            ramp = _best_ramp(line, edges, _knots(edges))
+            if ramp and _saving(line, edges, ramp, price) > SURCHARGE:
+                ramps.append(ramp)
+                spans.add((int(line.points[ramp.start]), int(line.points[ramp.end])))
+        _take_out(line, ramps, price)
+    if not spans:
+        return
+
+    # In a noisy line a drift looks much like one step, so a quieter line decides.
+    for line in lines:
+        ramps = []
+        for edges in _staircases(line):
+            ramp = _borrowed_ramp(line, edges, spans)
+            if ramp and _saving(line, edges, ramp, price) > -ABRUPT:
+                ramps.append(ramp)
+        _take_out(line, ramps, price)
+
+
+def _take_out(line: Line, ramps: Sequence[Ramp], price: float) -> None:
+    for ramp in ramps:
+        line.add_ramp(ramp)
+    if ramps:
+        cutting.cut(line, price)
+
+
+def _staircases(line: Line) -> list[list[int]]:
+    """Each run of gentle cuts in one direction, with the edges before and after it."""
+    directions = {cut: _gentle_direction(line, cut) for cut in line.cuts}
+    staircases = []
+    for direction, run in groupby(line.cuts, directions.__getitem__):
+        if direction:
+            cuts = list(run)
+            start, _ = line.around(cuts[0])
+            _, stop = line.around(cuts[-1])
+            staircases.append([start, *cuts, stop])
+    return staircases
+
+
+def _gentle_direction(line: Line, cut: int) -> int:
+    """1 for a cut that rises and -1 for one that falls, or 0 if it is too abrupt for a slope."""
+    start, stop = line.around(cut)
+    rise = line.flat(cut, stop).level - line.flat(start, cut).level
+    start = max(start, cut - NEARBY)
+    stop = min(stop, cut + NEARBY)
+    offsets = np.arange(stop - start) - (stop - start - 1) / 2
+    slope = offsets @ line.tamed[start:stop] / (offsets @ offsets)
+    sloped = fit_flat(line.values[start:stop] - slope * offsets, line.noise[start:stop])
+    stepped_cost = line.flat(start, cut).cost + line.flat(cut, stop).cost
+    if sloped.cost - stepped_cost > ABRUPT:
+        return 0
+    return int(np.sign(rise))
+
+
+def _knots(edges: Sequence[int]) -> list[int]:
+    """The positions at which a ramp over this staircase may start or end."""
+    overall = np.linspace(edges[0], edges[-1] - 1, KNOTS)
+    near_cuts = np.linspace(edges[1] - 2 * NEARBY, edges[-2] + 2 * NEARBY, KNOTS)
+    knots = np.clip(np.concatenate([overall, near_cuts]), edges[0], edges[-1] - 1)
+    return sorted(set(knots.astype(int).tolist()))
+
+
+def _borrowed_ramp(line: Line, edges: Sequence[int], spans: set[tuple[int, int]]) -> Ramp | None:
+    """A ramp over this staircase, between the usual ends of the ramps that cover it."""
+    first_point = line.points[edges[1]]
+    last_point = line.points[edges[-2]]
+    covering = [span for span in spans if span[0] < first_point and last_point <= span[1]]
+    if not covering:
+        return None
+    ends = line.points.searchsorted(np.median(covering, axis=0))
+    return _best_ramp(line, edges, np.clip(ends, edges[0], edges[-1] - 1).tolist())
+
+
+def _best_ramp(line: Line, edges: Sequence[int], knots: Sequence[int]) -> Ramp | None:
+    """The ramp between two of the knots that fits the values best, by least squares."""
+    first = edges[0]
+    residuals = line.residuals()[first : edges[-1]]
+    limit = WILD * line.noise[first : edges[-1]]
+    values = line.values[first : edges[-1]] - residuals + np.clip(residuals, -limit, limit)
+    values = values - values.mean()
+    offsets = np.array(knots) - first
+    start_indexes, end_indexes = np.nonzero(offsets - offsets[:, None] >= SHORTEST_RAMP)
+    if not len(start_indexes):
+        return None
+    starts = offsets[start_indexes]
+    ends = offsets[end_indexes]
+
+    # A ramp's shape is 0 up to its start, then 1, 2 ... length, and stays at length.
+    lengths = (ends - starts).astype(float)
+    points_after = len(values) - 1 - ends
+    shape_sums = lengths * (lengths + 1) / 2 + lengths * points_after
+    shape_squares = lengths * (lengths + 1) * (2 * lengths + 1) / 6 + lengths**2 * points_after
+    variances = shape_squares - shape_sums**2 / len(values)
+    sums_so_far = np.concatenate([[0], np.cumsum(np.cumsum(values))])
+    covariances = sums_so_far[starts] - sums_so_far[ends]
+
+    best = (covariances**2 / variances).argmax()
+    rise = covariances[best] / variances[best] * lengths[best]
+    return Ramp(first + int(starts[best]), first + int(ends[best]), float(rise))
+
+
+def _saving(line: Line, edges: Sequence[int], ramp: Ramp, price: float) -> float:
+    """How much less a ramp costs than the staircase, if the ramp is priced as one cut."""
+    positions = np.arange(edges[0], edges[-1])
+    ramped = fit_flat(line.values[positions] - ramp.heights(positions), line.noise[positions])
+    stepped_cost = sum(line.flat(start, stop).cost for start, stop in pairwise(edges))
+    cuts = len(edges) - 2
+    return stepped_cost + (cuts - 1) * price - ramped.cost

@@ -1,0 +1,121 @@
+"""Gathers the cuts of all lines into shifts, so that one cause gives one shift."""
+
+from bisect import insort
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from runs.analysis.shifts import cutting
+from runs.analysis.shifts.line import Line
+from runs.analysis.shifts.noise import LEAST_NOISE, noise_of
+
+MOVING_COST = 16.0  # the most that a line's cost may rise when its cut moves to another's point
+REACH = 20  # how many points a shift may move once all its lines have a say
+FEWEST_TO_POOL = 3  # lines
+
+
+class Member(NamedTuple):
+    """A line that takes part in a shift, and its cut there."""
+
+    line: Line
+    cut: int
+
+
+def share(lines: Sequence[Line], price: float) -> None:
+    """Settles every cut at the point of a shift, starting with the clearest."""
+    founders = []
+    for line in lines:
+        for cut in line.cuts:
+            start, stop = line.around(cut)
+            founders.append((-line.gain(start, cut, stop), len(founders), Member(line, cut)))
+    for _, _, (line, cut) in sorted(founders):
+        if cut in line.cuts and cut not in line.settled:
+            _found_shift(lines, int(line.points[cut]))
+    for point in _cuts_of_the_average(lines, price):
+        _found_shift(lines, point)
+    for line in lines:
+        cutting.prune(line, price)
+
+
+def _found_shift(lines: Sequence[Line], point: int) -> None:
+    """Makes a shift near a point, of all the lines that have a cut there or gain from one."""
+    members = []
+    for line in lines:
+        cut = _cut_for(line, line.position_of(point))
+        if cut is not None:
+            members.append(Member(line, cut))
+    if not members:
+        return
+    point = _best_point(members, point)
+    for line, cut in members:
+        position = line.position_of(point)
+        line.cuts[line.cuts.index(cut)] = position
+        line.settled[position] = point
+
+
+def _cut_for(line: Line, position: int) -> int | None:
+    """Gives a line a cut at a position, by moving one or adding one, if its values allow."""
+    if position in line.settled or not 0 < position < len(line):
+        return None
+    if position in line.cuts:
+        return position
+    start, stop = line.around(position)
+    for neighbour in (start, stop):
+        if _can_move(line, neighbour, position):
+            line.cuts[line.cuts.index(neighbour)] = position
+            return position
+    if line.rough_gain(start, position, stop) < cutting.PROPOSING * cutting.JOINING_PRICE:
+        return None
+    if not (line.can_be_level(start, position) and line.can_be_level(position, stop)):
+        return None
+    if line.gain(start, position, stop) < cutting.JOINING_PRICE:
+        return None
+    insort(line.cuts, position)
+    return position
+
+
+def _can_move(line: Line, cut: int, position: int) -> bool:
+    if cut in (0, len(line)) or cut in line.settled:
+        return False
+    start, stop = line.around(cut)
+    if not (line.can_be_level(start, position) and line.can_be_level(position, stop)):
+        return False
+    if line.rough_gain(start, position, stop) < line.rough_gain(start, cut, stop) / 4:
+        return False
+    gain_there = line.gain(start, position, stop)
+    return gain_there > max(cutting.JOINING_PRICE, line.gain(start, cut, stop) - MOVING_COST)
+
+
+def _best_point(members: Sequence[Member], point: int) -> int:
+    """The point near this one at which the members' cuts cost least in all."""
+    points = np.arange(point - REACH, point + REACH + 1)
+    totals = np.abs(points - point) * 1e-9  # a tie goes to the nearer point
+    for line, cut in members:
+        start, stop = line.around(cut)
+        costs = line.costs_of_moving(start, cut, stop)
+        costs[:2] = np.inf
+        costs[-2:] = np.inf
+        offsets = np.clip(line.points.searchsorted(points), start, stop) - start
+        totals += costs[offsets]
+    return int(points[totals.argmin()])
+
+
+def _cuts_of_the_average(lines: Sequence[Line], price: float) -> list[int]:
+    """The points at which the lines' average residual shifts, though no line showed it alone."""
+    if len(lines) < FEWEST_TO_POOL:
+        return []
+    length = max(line.points[-1] for line in lines) + 1
+    sums = np.zeros(length)
+    weights = np.zeros(length)
+    for line in lines:
+        sums[line.points] += line.residuals() / line.noise**2
+        weights[line.points] += 1 / line.noise**2
+    points = np.flatnonzero(weights)
+    averages = sums[points] / weights[points]
+    # What a night does to all lines does not average out, so the noise is measured again.
+    measured = max(noise_of(np.abs(np.diff(averages))), LEAST_NOISE)
+    noise = np.maximum(measured, weights[points] ** -0.5)
+    average = Line(points, averages, noise, df=len(points), zero=-np.inf)
+    cutting.cut(average, price)
+    return [int(points[cut]) for cut in average.cuts]
