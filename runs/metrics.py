@@ -56,6 +56,11 @@ def known(name: str) -> MetricKind | None:
     return None
 
 
+def is_a_time(unit: str) -> bool:
+    """Whether a unit is that of a latency or a duration, however it is spelled."""
+    return _spelled(unit) in ("ns", "nanos", "us", "ms", "s", "min", "minutes")
+
+
 def same_unit(name: str, said: str, stored: str) -> bool:
     """People spell units freely (`qps`, `1/s`, `msec`), but seconds are never milliseconds."""
     said, stored = (_spelled(unit) for unit in (said, stored))

@@ -116,11 +116,18 @@ def means(runs, baseline_runs, cell):
         return None
     shared = sides[0].keys() & sides[1].keys()
     weights = {host: 1 / (1 / len(sides[0][host]) + 1 / len(sides[1][host])) for host in shared}
-    return [_mean(side, weights or {host: len(side[host]) for host in side}) for side in sides]
+    weights_of_sides = [weights or {host: len(side[host]) for host in side} for side in sides]
+    arithmetic = any(map(_has_some_zeros, sides, weights_of_sides))
+    return [_mean(*side, arithmetic) for side in zip(sides, weights_of_sides, strict=True)]
 
 
-def _mean(by_host, weights):
-    if any(0 in by_host[host] for host in weights):
+def _has_some_zeros(by_host, weights):
+    values = [value for host in weights for value in by_host[host]]
+    return any(values) and not all(values)
+
+
+def _mean(by_host, weights, arithmetic):
+    if arithmetic or any(0 in by_host[host] for host in weights):
         return fmean([fmean(by_host[host]) for host in weights], weights.values())
     logs = [fmean(map(math.log, by_host[host])) for host in weights]
     return math.exp(fmean(logs, weights.values()))

@@ -43,12 +43,17 @@ class Comparison:
         higher_is_better: bool,
         threshold: float = THRESHOLD,
         group_of: Callable[[str], str] = lambda test: "",
+        is_a_time: bool = False,
     ) -> None:
-        """`baseline` is that of every other variant, or a baseline for each variant."""
+        """`baseline` is that of every other variant, or a baseline for each variant.
+
+        `is_a_time` says that the values are latencies or the like, which cannot truly be zero.
+        """
         self.samples = [sample for sample in samples if sample.values]
         self.higher_is_better = higher_is_better
         self.threshold = threshold
         self.group_of = group_of
+        self.is_a_time = is_a_time
         self.cells = in_order(chain.from_iterable(sample.values for sample in self.samples))
         self.samples_of: dict[str, list[Sample]] = {}
         for sample in self.samples:
@@ -103,7 +108,9 @@ class Comparison:
         for variant, pairs in pairs_of.items():
             positive = []
             for pair in pairs.values():
-                if pair.has_zero:
+                if not self._can_be_judged(variant, pair):
+                    pair.withhold_verdict()
+                elif pair.has_zero:
                     with_zeros.append(pair)
                 else:
                     positive.append(pair)
@@ -127,6 +134,13 @@ class Comparison:
         worse = [cell for cell, pair in pairs.items() if pair.estimate.verdict == "worse"]
         return sorted(worse, key=lambda cell: -pairs[cell].estimate.size)
 
+    def is_worse_anywhere(self, variant: str) -> bool:
+        """Whether a variant is worse than its baseline in some cell or some group of tests."""
+        for group in self.groups:
+            if group.variant == variant and group.estimate.verdict == "worse":
+                return True
+        return bool(self.worse_cells(variant))
+
     @property
     def regressed(self) -> bool | None:
         """Whether any cell or summary is worse. None if nothing has a baseline to be held to."""
@@ -134,6 +148,25 @@ class Comparison:
             return None
         of_summaries = [summary.estimate for summary in self.summaries + self.groups]
         return any(e.verdict == "worse" for e in chain(self.ratios.values(), of_summaries))
+
+    def shared_hosts(self, variant: str) -> set[str]:
+        """The hosts that ran both a variant and its baseline, in any cell."""
+        return self._hosts_of[variant] & self._hosts_of[self.against[variant]]
+
+    @cached_property
+    def _hosts_of(self) -> dict[str, set[str]]:
+        hosts_of = defaultdict(set)
+        for sample in self.samples:
+            hosts_of[sample.variant].add(sample.host)
+        return hosts_of
+
+    def _can_be_judged(self, variant: str, pair: Pair) -> bool:
+        """False for a time of zero, and for a cell that ran on other hosts than its baseline's."""
+        if self.is_a_time and pair.has_zero:
+            return False
+        if pair.shares_a_host or not self.shared_hosts(variant):
+            return True
+        return self.higher_is_better and pair.fell_to_zero  # which no host explains
 
     def _pairs(self, variant: str) -> dict[Cell, Pair]:
         baseline_levels = self.levels_of[self.against[variant]]
@@ -162,7 +195,7 @@ class Comparison:
         if group:
             either = {cell for cell in either if self.group_of(cell.test) == group}
 
-        shared_hosts = {s.host for s in samples} & {s.host for s in baseline_samples}
+        shared_hosts = self.shared_hosts(variant)
         if shared_hosts:
             samples = [sample for sample in samples if sample.host in shared_hosts]
             baseline_samples = [s for s in baseline_samples if s.host in shared_hosts]

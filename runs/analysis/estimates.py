@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from runs.analysis import student
 
 Verdict = Literal["same", "better", "worse", "inconclusive", "unreplicated"]
+HeadlineVerdict = Literal["partly worse"]  # of a summary that stands without its cells
 ByHost = dict[str, list[float]]
 
 ALPHA = 0.05
@@ -59,7 +60,7 @@ class Estimate:
     ratio: float | None = None
     low: float | None = None
     high: float | None = None
-    verdict: Verdict = "unreplicated"
+    verdict: Verdict | HeadlineVerdict = "unreplicated"
     q: float | None = None
     noise: float | None = None  # run-to-run standard deviation, as a share of the value
     more_runs: int | None = None  # a side, to probably settle an inconclusive one

@@ -23,6 +23,8 @@ class Pivot:
     rows: dict[Labels, dict[str, str]]  # by their values, the variant in each column
     # Rows that are equal in every condition, and told apart only by host or by name.
     kin: list[list[Labels]] = field(default_factory=list)
+    # Variants that are equal in every condition and in their hosts.
+    lookalikes: list[list[str]] = field(default_factory=list)
 
     def against(self, baseline: str) -> dict[str, str]:
         """Each variant's baseline: the one that is otherwise equal, in the column `baseline`."""
@@ -118,7 +120,15 @@ def pivot(runs: Sequence[RunFacts], along: str) -> Pivot:
         if len(family_rows) > 1:
             kin.append(list(family_rows))
     columns = list(dict.fromkeys(entrant.column for entrant in entrants))
-    return Pivot(along, columns, keys + extra_keys, rows, kin)
+    return Pivot(along, columns, keys + extra_keys, rows, kin, _lookalikes(entrants))
+
+
+def _lookalikes(entrants: list[_Entrant]) -> list[list[str]]:
+    names_of_place = defaultdict(list)
+    for entrant in entrants:
+        place = (entrant.labels, entrant.column, entrant.hosts)
+        names_of_place[place].append(entrant.runs[0].variant)
+    return [names for names in names_of_place.values() if len(names) > 1]
 
 
 def _entrants(runs: Sequence[RunFacts], along: str, keys: list[str]) -> list[_Entrant]:

@@ -29,17 +29,35 @@ def missing_metric(
 
 
 def fell_to_zero(comparison: Comparison, metric: str) -> Iterator[Doubt]:
-    """A summary leaves out the cells with a zero, and so would hide a test that stopped working."""
+    """A mean can hide that a test stopped working, on one host or on all."""
     if not comparison.higher_is_better:
         return
-    for summary in comparison.summaries:
-        if not summary.left_out:
-            continue
-        pairs = comparison.pairs_of[summary.variant]
-        stopped = [cell for cell, pair in pairs.items() if pair.fell_to_zero]
+    for variant, pairs in comparison.pairs_of.items():
+        stopped = []
+        for cell, pair in pairs.items():
+            if not pair.fell_to_zero:
+                continue
+            if pair.level.is_all_zero:
+                stopped.append(str(cell))
+            else:
+                stopped.append(f"{cell} on {some(pair.dead_hosts)}")
         if stopped:
-            message = f"For {summary.variant}, {metric} fell to zero in {some(stopped, 2)}."
+            message = f"For {variant}, {metric} fell to zero in {some(stopped, 2)}."
             yield Doubt("fell_to_zero", message)
+
+
+def zero_times(comparison: Comparison, metric: str) -> Iterator[Doubt]:
+    """A tool that did no work reports a latency of zero, which would pass for the best one."""
+    if not comparison.is_a_time:
+        return
+    for variant, levels in comparison.levels_of.items():
+        cells = [cell for cell, level in levels.items() if 0 in level.values]
+        if cells:
+            yield Doubt(
+                "zero_time",
+                f"For {variant}, {metric} is zero in {some(cells, 2)}. Either no work was done "
+                "or the tool rounded it away, so it gives no verdict.",
+            )
 
 
 def uneven_hosts(comparison: Comparison) -> Iterator[Doubt]:
@@ -49,11 +67,11 @@ def uneven_hosts(comparison: Comparison) -> Iterator[Doubt]:
     for variant, pairs in comparison.pairs_of.items():
         apart = [cell for cell, pair in pairs.items() if not pair.shares_a_host]
         baseline = comparison.against[variant]
-        if apart and _hosts_of(comparison, variant) & _hosts_of(comparison, baseline):
+        if apart and comparison.shared_hosts(variant):
             yield Doubt(
                 "different_hosts",
                 f"{variant} and {baseline} measured {some(apart, 2)} on different hosts, so any "
-                "difference between these hosts is in those ratios too.",
+                "difference between these hosts is in those ratios too. They give no verdict.",
             )
 
     uneven = []
@@ -72,8 +90,21 @@ def uneven_hosts(comparison: Comparison) -> Iterator[Doubt]:
         )
 
 
-def _hosts_of(comparison: Comparison, variant: str) -> set[str]:
-    return {sample.host for sample in comparison.samples_of[variant]}
+def only_names_differ(
+    comparison: Comparison, lookalikes: Sequence[Sequence[str]], along: str
+) -> Iterator[Doubt]:
+    """Variants with equal conditions were presumably named apart for something unrecorded."""
+    variants = []
+    for names in lookalikes:
+        measured = [name for name in names if name in comparison.samples_of]
+        if len(measured) > 1 and comparison.against.keys() & measured:
+            variants += measured
+    if variants:
+        yield Doubt(
+            "only_names_differ",
+            f"Only their names tell {some(variants)} apart. Whatever the names stand for is in "
+            f"the ratios too, and not {along} alone.",
+        )
 
 
 def identical_runs(comparison: Comparison) -> Iterator[Doubt]:

@@ -73,7 +73,7 @@ def _tables_of_test(comparison: Comparison, test: str, own_rows: dict[str, Row])
         names = sorted(table.rows, key=rank.__getitem__)
         table.rows = {name: own_rows[name] | table.rows[name] for name in names}
         if len(tables) > 1 or _hosts_of(table.rows) != _hosts_of(own_rows):
-            table.hosts = _hosts_in_words(table)
+            table.hosts = _hosts_in_words(table) + _kind_of_mean_in_words(table)
     return tables
 
 
@@ -83,7 +83,7 @@ def _has_room(table: Table, needed: dict[str, Row]) -> bool:
         placed = table.rows.get(variant, {})
         for cell, level in row.items():
             other = placed.get(cell, level)
-            if other is not level and other.mix != level.mix:
+            if other is not level and not other.is_taken_like(level):
                 return False
     return True
 
@@ -94,6 +94,13 @@ def _hosts_of(rows: dict[str, Row]) -> set[str]:
         for level in row.values():
             hosts.update(level.by_host)
     return hosts
+
+
+def _kind_of_mean_in_words(table: Table) -> str:
+    for row in table.rows.values():
+        if any(level.is_arithmetic for level in row.values()):
+            return ", as arithmetic means"
+    return ""
 
 
 def _hosts_in_words(table: Table) -> str:

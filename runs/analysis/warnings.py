@@ -19,8 +19,12 @@ def doubts(
     differences: Sequence[Difference],
     metric: str = "such metric",
     along: str = "",
+    lookalikes: Sequence[Sequence[str]] = (),
 ) -> list[Doubt]:
-    """All the warnings, the weightiest first. `samples` are those of the runs that count."""
+    """All the warnings, the weightiest first. `samples` are those of the runs that count.
+
+    `lookalikes` are the groups of variants that a pivot could tell apart only by their names.
+    """
     runs = [run for run in runs if not run.profiles_only]
     counted = [run for run in runs if run.counts]
     pairs = _runs_of_each_pair(comparison, counted)
@@ -28,12 +32,14 @@ def doubts(
         *table_doubts.no_baseline(comparison, along),
         *table_doubts.missing_metric(comparison, counted, metric),
         *table_doubts.fell_to_zero(comparison, metric),
+        *table_doubts.zero_times(comparison, metric),
         *run_doubts.mismatches(counted),
         *run_doubts.unconfirmed(counted),
         *run_doubts.shared_boots(counted),
         *run_doubts.different_hosts(pairs),
         *table_doubts.uneven_hosts(comparison),
         *run_doubts.unplanned(differences),
+        *table_doubts.only_names_differ(comparison, lookalikes, along),
         *run_doubts.mixed(differences),
         *run_doubts.no_effect(pairs),
         *run_doubts.tool_versions(counted),

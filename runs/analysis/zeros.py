@@ -12,7 +12,7 @@ def judge(family: Sequence[Pair], higher_is_better: bool) -> None:
     tested = []
     for pair in family:
         estimate = pair.estimate
-        estimate.ratio = _ratio(pair)
+        estimate.ratio = pair.ratio
         if not estimate.replicated:
             continue
         if pair.level.mean == pair.baseline.mean == 0:
@@ -35,14 +35,6 @@ def judge(family: Sequence[Pair], higher_is_better: bool) -> None:
         means_agree = rose == (pair.level.mean > pair.baseline.mean)
         if q < estimates.ALPHA and means_agree:
             pair.estimate.verdict = estimates.verdict_of_change(rose, higher_is_better)
-
-
-def _ratio(pair: Pair) -> float | None:
-    if pair.baseline.mean:
-        return estimates.quotient(pair.level.mean, pair.baseline.mean)
-    if pair.level.mean:
-        return None
-    return 1.0
 
 
 def _contrast(pair: Pair) -> Contrast:

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
 
+from runs import metrics
 from runs.analysis import lineup, pairing, tables, wording
 from runs.analysis.comparison import Comparison, Sample, Summary
 from runs.analysis.differences import Difference, differences
 from runs.analysis.estimates import Estimate
 from runs.analysis.facts import RunFacts
+from runs.analysis.headlines import headline_of
 from runs.analysis.tables import Table
 from runs.analysis.warnings import Doubt, doubts
 from runs.models import Experiment, Metric
@@ -111,7 +113,10 @@ class Report:
         higher_is_better = self.metric.higher_is_better
         threshold = self.question.threshold / 100
         group_of = Grouping(self.question.group).group_of
-        return Comparison(self.counted, self.against, higher_is_better, threshold, group_of)
+        is_a_time = not higher_is_better and metrics.is_a_time(self.metric.unit)
+        return Comparison(
+            self.counted, self.against, higher_is_better, threshold, group_of, is_a_time
+        )
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -119,12 +124,8 @@ class Report:
         return tables.tables(self.comparison)
 
     def headline(self) -> Summary | None:
-        """The largest change that has a verdict, or else the largest."""
-        return max(
-            (summary for summary in self.comparison.summaries if summary.cells),
-            key=lambda summary: (summary.estimate.changed, summary.estimate.size),
-            default=None,
-        )
+        """The one summary to give where there is room for no more."""
+        return headline_of(self.comparison)
 
     @cached_property
     def differences(self) -> list[Difference]:
@@ -133,8 +134,15 @@ class Report:
     @cached_property
     def warnings(self) -> list[Doubt]:
         along = self.question.along
+        lookalikes = self.pivot.lookalikes if self.pivot else []
         return doubts(
-            self.comparison, self.runs, self.counted, self.differences, self.metric.name, along
+            self.comparison,
+            self.runs,
+            self.counted,
+            self.differences,
+            self.metric.name,
+            along,
+            lookalikes,
         )
 
     @cached_property

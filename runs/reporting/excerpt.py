@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from django.db.models import Case, Prefetch, Q, When
 from pydantic import Field
@@ -58,6 +59,8 @@ class Excerpt:
         runs = Run.objects.measuring().filter(Q(experiment=experiment) | Q(variant__in=picked))
         runs = runs.select_related("variant", "host").defer("steps", "state", "host__facts")
         is_baseline = When(experiment=experiment, variant__name=experiment.baseline, then=0)
+        if self.asked.baseline:
+            is_baseline = When(pk__in=self._runs_of_chosen_baseline, then=0)
         is_own = When(experiment=experiment, then=1)
         order = Case(is_baseline, is_own, default=2)
         runs = runs.order_by(order, "variant_id", "host_id", "repetition")
@@ -71,6 +74,14 @@ class Excerpt:
                 if with_measurements:
                     self._narrow_measurements(run)
                 yield run
+
+    @cached_property
+    def _runs_of_chosen_baseline(self) -> list[int]:
+        answer = report(self.experiment, self.asked.question)
+        names = {answer.baseline}
+        if answer.pivot:
+            names = {row.get(answer.baseline, "") for row in answer.pivot.rows.values()}
+        return [run.id for run in answer.runs if run.variant in names]
 
     def _keeps(self, run: Run) -> bool:
         name = self.name_of(run)

@@ -4,19 +4,16 @@ import math
 import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
-from django.db.models import F
 from pydantic import Field
 
-from runs import conditions
 from runs.analysis import estimates
-from runs.analysis.levels import Level
-from runs.analysis.remarks import TITLES
-from runs.analysis.wording import count, some
-from runs.models import Experiment
-from runs.reporting import measured
+from runs.analysis.levels import Level, with_one_kind_of_mean
+from runs.models import Experiment, Measurement
+from runs.reporting import history_lines, measured
 from runs.reporting.bouts import EXPERIMENTS, bouts
+from runs.reporting.history_lines import Booted, Line, Reading
 from runs.reporting.loading import credits_of
 from runs.reporting.question import Query
 from runs.reporting.selecting import Refused
@@ -25,17 +22,6 @@ from runs.validation import MAX_THREADS, choose_from
 __all__ = ["EXPERIMENTS", "bouts"]
 
 NEWEST = 600  # measurements
-_OF_RUN = {
-    "release": F("run__kernel__release"),
-    "boot_params": F("run__kernel__boot_params"),
-    "host": F("run__host__name"),
-    "experiment": F("run__experiment"),
-    "experiment_name": F("run__experiment__name"),
-    "requested": F("run__requested"),
-    "workload": F("run__variant__workload"),
-    "database": F("run__observed__database"),
-    "mismatch": F("run__mismatch"),
-}
 
 
 class HistoryQuestion(Query):
@@ -80,21 +66,6 @@ class History:
     credits: list[str] = field(default_factory=list)
 
 
-class _Line(NamedTuple):
-    """What runs must have in common to be joined by a line."""
-
-    owner: str  # a host or an experiment
-    conditions: frozenset[tuple[str, str]]  # all but the kernel
-
-
-class _Place(NamedTuple):
-    """What runs must have in common to be one point."""
-
-    line: _Line
-    release: str
-    boot_params: str
-
-
 def history(asked: HistoryQuestion) -> History:
     """Runs share a line only if all but the kernel was equal."""
     counted = measured.on_known_kernels(asked.test).order_by("-id")
@@ -107,24 +78,20 @@ def history(asked: HistoryQuestion) -> History:
         message = f"no run with a known kernel has measured {asked.test!r} in this way"
         raise Refused("test", message)
     newest = counted.filter(threads=latest.threads)[:NEWEST]
-    rows: list[Any] = list(newest.values("metrics", "remarks", **_OF_RUN))
+    readings = history_lines.read(newest)
 
-    names = [name for name in latest.run.experiment.metrics if name in latest.metrics]
-    names += [name for row in rows for name in row["metrics"]]
-    names = list(dict.fromkeys(names))
+    names = _metric_names(latest, readings)
     metric = asked.metric or names[0]
     if metric not in names:
         raise Refused("metric", f"there is no metric {metric!r}: {choose_from(metric, names)}")
 
     warnings = []
-    if len(rows) == NEWEST:
+    if len(readings) == NEWEST:
         warnings.append(f"Only the newest {NEWEST} measurements are used. Choose a host.")
-    rows = [row for row in rows if metric in row["metrics"]]
-    rows_by_place = defaultdict(list)
-    for row in rows:
-        rows_by_place[_place_of(row, asked)].append(row)
-    points = _points(rows_by_place, metric)
-    sources = Experiment.objects.filter(pk__in={row["experiment"] for row in rows})
+    readings = [reading for reading in readings if metric in reading.metrics]
+    sources = Experiment.objects.filter(pk__in={reading.experiment for reading in readings})
+    lines, doubts = history_lines.sort_into_lines(readings, metric, by=asked.lines)
+    points = _points(lines, metric)
     return History(
         test=asked.test,
         threads=latest.threads,
@@ -132,51 +99,57 @@ def history(asked: HistoryQuestion) -> History:
         metrics=names,
         kernels=list(dict.fromkeys(point.kernel for point in points)),
         points=points,
-        warnings=warnings + _warnings(rows_by_place),
+        warnings=warnings + doubts,
         hosts=measured.hosts(asked.test),
         thread_counts=measured.thread_counts(asked.test),
         credits=credits_of(sources.order_by("id")),
     )
 
 
-def _place_of(row: dict[str, Any], asked: HistoryQuestion) -> _Place:
-    rest = row["requested"] | conditions.of_workload(row["workload"], without=("tests", "threads"))
-    rest.pop("kernel", None)
-    rest.pop("boot_params", None)
-    rest["database"] = str(row["database"] or "")
-    owner = row["host"] if asked.lines == "host" else row["experiment_name"]
-    line = _Line(owner, frozenset(conditions.canonical(rest).items()))
-    return _Place(line, row["release"], row["boot_params"])
+def _metric_names(latest: Measurement, readings: list[Reading]) -> list[str]:
+    """Every metric that was measured, with the latest experiment's headline first."""
+    names = [name for name in latest.run.experiment.metrics if name in latest.metrics]
+    for reading in readings:
+        names.extend(reading.metrics)
+    return list(dict.fromkeys(names))
 
 
-def _points(rows_by_place: dict[_Place, list[dict[str, Any]]], metric: str) -> list[Point]:
-    """A point for each place, in version order."""
-    keys = conditions.differing([dict(place.line.conditions) for place in rows_by_place])
-    in_order = sorted(
-        rows_by_place,
-        key=lambda place: (conditions.version_order(place.release), place.boot_params),
-    )
+def _points(lines: list[Line], metric: str) -> list[Point]:
+    """The points of all lines, in version order."""
+    points_of_kernel = defaultdict(list)
+    for line in lines:
+        levels = [_level(readings, metric) for readings in line.by_kernel.values()]
+        levels = with_one_kind_of_mean(levels)
+        for (kernel, readings), level in zip(line.by_kernel.items(), levels, strict=True):
+            low, high = _interval(level)
+            point = Point(
+                line=line.name,
+                kernel=str(kernel),
+                n=len(level.values),
+                mean=level.mean,
+                low=low,
+                high=high,
+                values=level.values,
+                experiment=readings[0].experiment,
+            )
+            points_of_kernel[kernel].append(point)
     points = []
-    for place in in_order:
-        rows = rows_by_place[place]
-        level = Level()
-        for row in rows:
-            level.by_host.setdefault(row["host"], []).append(row["metrics"][metric])
-        line = place.line.owner
-        if keys:
-            line += f": {conditions.describe(dict(place.line.conditions), keys)}"
-        kernel = f"{place.release} {place.boot_params}".strip()
-        low, high = _interval(level)
-        n = len(level.values)
-        latest = rows[0]["experiment"]
-        points.append(Point(line, kernel, n, level.mean, low, high, level.values, latest))
+    for kernel in sorted(points_of_kernel, key=Booted.order):
+        points += points_of_kernel[kernel]
     return points
+
+
+def _level(readings: list[Reading], metric: str) -> Level:
+    level = Level()
+    for reading in readings:
+        level.by_host.setdefault(reading.host, []).append(reading.metrics[metric])
+    return level
 
 
 def _interval(level: Level) -> tuple[float | None, float | None]:
     """The 95% interval of a level's mean, if its values allow one."""
     n = len(level.values)
-    if n < 2 or min(level.values) == 0:
+    if n < 2 or level.is_arithmetic or level.is_all_zero:
         return None, None
     variance = estimates.sum_of_squares(list(map(math.log, level.values))) / (n - 1)
     spread = estimates.Contrast(0, variance, n - 1, n)
@@ -185,26 +158,3 @@ def _interval(level: Level) -> tuple[float | None, float | None]:
     _, margin = spread.p_and_margin()
     factor = estimates.exp(margin)
     return level.mean / factor, min(level.mean * factor, sys.float_info.max)
-
-
-def _warnings(rows_by_place: dict[_Place, list[dict[str, Any]]]) -> list[str]:
-    hosts_of_line = defaultdict(set)
-    mismatched = []
-    remarked = defaultdict(list)
-    for place, rows in rows_by_place.items():
-        for row in rows:
-            hosts_of_line[place.line].add(row["host"])
-            if row["mismatch"]:
-                mismatched.append(place.release)
-            for kind in row["remarks"]:
-                remarked[kind].append(place.release)
-
-    warnings = []
-    if any(len(hosts) > 1 for hosts in hosts_of_line.values()):
-        warnings.append("A line joins different hosts, so their differences are in it too.")
-    if mismatched:
-        warnings.append(f"Runs of {some(mismatched)} lacked something that they asked for.")
-    for kind, releases in remarked.items():
-        where = f"{count(len(releases), 'measurement')} of {some(releases)}"
-        warnings.append(f"{TITLES[kind]} in {where}.")
-    return warnings

@@ -238,7 +238,12 @@ def check_the_home_page_and_the_kernels(case):
     headline = client.get(f"{case.url}headline/").context["headline"]
     page = client.get(case.url)
     if headline["summary"]:
-        assert headline["summary"] in page.context["report"].comparison.summaries
+        comparison = page.context["report"].comparison
+        shown = headline["summary"]
+        [own] = [summary for summary in comparison.summaries if summary.variant == shown.variant]
+        if not own.estimate.changed and comparison.worse_cells(own.variant):
+            own.estimate.verdict = "partly worse"
+        assert shown == own
     else:
         assert headline["report"].why_no_ratios in reading.words(page.text)
     assert client.get("/").status_code == 200
