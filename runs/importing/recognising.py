@@ -5,6 +5,9 @@ metric and condition that both have. A repetition or a start time that the resul
 the stored one's too. The host does not count. Within one file, a stored measurement accounts for
 only one result, so two equal runs in a log are two repetitions. A log's run of several tests is
 new as a whole, even if some of its values equal those of another run.
+
+A table may give each row a start time, of which a run keeps only the first. So once one row has
+been recognised as part of a stored run, that run's other values match whatever their times.
 """
 
 from collections import defaultdict
@@ -94,12 +97,19 @@ class _Shelf:
 class _Claims:
     """The known measurements that the results of one file have turned out to be."""
 
-    def __init__(self) -> None:
-        self.claimed: set[Known] = set()
+    def __init__(
+        self, claimed: set[Known] | None = None, among_runs: set[int] | None = None
+    ) -> None:
+        if claimed is None:
+            claimed = set()
+        self.claimed = claimed
+        self.among_runs = among_runs  # the ids of the only origins that may be claimed from
         self.unseen: dict[int, Iterator[Known]] = {}  # what is left of each list, by its id
 
     def claim_one_of(self, equals: list[Known]) -> Known | None:
         for known in self.unseen.setdefault(id(equals), iter(equals)):
+            if self.among_runs is not None and id(known.origin) not in self.among_runs:
+                continue
             if known not in self.claimed and not known.outdated:
                 self.claimed.add(known)
                 return known
@@ -114,6 +124,8 @@ class Recogniser:
         self._shelves: dict[Place, dict[_Shape, _Shelf]] = defaultdict(dict)
         self._origins: dict[int, Origin] = {}  # by the id of a source
         self._unshelved: list[Result] = []  # only shelved if another file follows
+        self._dated: set[Known] = set()  # the measurements whose start this import has told
+        self._later_rows: dict[tuple, Known] = {}  # those that started later than their runs
         tests: dict[str, set[str]] = defaultdict(set)
         for result in results:
             tests[naming.variant_of(result.source)].add(result.test)
@@ -133,6 +145,7 @@ class Recogniser:
             for i, result in enumerate(results):
                 if not matches[i] and id(result.source) not in new_runs:
                     matches[i] = self._match(result, claims, exactly)
+        self._match_later_rows(results, matches)
 
         self._unshelved = []
         for i, result in enumerate(results):
@@ -147,6 +160,34 @@ class Recogniser:
                 stored = {name: v for name, v in result.metrics.items() if name not in lacking}
                 matches[i] = Known(known.origin, stored, known.home)
         return matches
+
+    def _match_later_rows(self, results: Sequence[Result], matches: list[Known | None]) -> None:
+        """Matches the results with a start time to the other values of the runs that were met."""
+        runs_met = set()
+        unmatched = []
+        for i, known in enumerate(matches):
+            is_dated = results[i].source.started_at is not None
+            if known and isinstance(known.home, int):
+                runs_met.add(id(known.origin))
+                if is_dated:
+                    self._dated.add(known)
+            elif is_dated and not known:
+                unmatched.append(i)
+        if not runs_met:
+            return
+
+        claims = _Claims(self._dated, among_runs=runs_met)
+        met_again = set()
+        for i in unmatched:
+            result = results[i]
+            row = (self._place(result), result.source.started_at, *result.metrics.items())
+            known = self._later_rows.get(row)  # if an earlier file of this import had it too
+            if not known or known in met_again:
+                known = self._match(result, claims, exactly=False, any_time=True)
+            if known:
+                self._later_rows[row] = known
+                met_again.add(known)
+            matches[i] = known
 
     def _is_new(self, run: list[Result]) -> bool:
         """Whether each known run that shares a value with this one differs in another test."""
@@ -172,7 +213,12 @@ class Recogniser:
             taken |= frozenset(other.metrics)
 
     def _match(
-        self, result: Result, claims: _Claims, exactly: bool, without: frozenset[str] = frozenset()
+        self,
+        result: Result,
+        claims: _Claims,
+        exactly: bool,
+        without: frozenset[str] = frozenset(),
+        any_time: bool = False,
     ) -> Known | None:
         """Claims a known measurement that is this result, and has none of the metrics `without`."""
         shelves = self._shelves.get(self._place(result))
@@ -190,7 +236,7 @@ class Recogniser:
                 shared,
                 host=exactly,
                 repetition=wanted.origin.repetition is not None,
-                started_at=wanted.origin.started_at is not None,
+                started_at=wanted.origin.started_at is not None and not any_time,
             )
             equals = shelf.like(wanted, likeness)
             known = claims.claim_one_of(equals) if equals else None

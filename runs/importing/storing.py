@@ -93,6 +93,10 @@ class _Slot:
             return f"has another {keys[0]} in {self.where}"
         if (run.status, run.excluded) != (source.status, source.excluded):
             return f"has another status or exclusion in {self.where}"
+        # A run keeps one start time. The result's own would be lost, and it would seem new again.
+        has_own_start = source.started_at not in (None, run.started_at)
+        if run.pk and has_own_start and source.repetition is None:
+            return "started at another time"
         return ""
 
 

@@ -333,3 +333,45 @@ def test_a_run_that_only_took_profiles_is_no_repetition(box):
     posted = post("a", 5, 5, experiment="e", host="box", repetition=0)
     assert posted[0] == posted[1]
     assert not posted[0].profiles_only
+
+
+@pytest.mark.parametrize("repetition", ["", "1"])
+def test_a_table_with_a_start_time_on_each_row_is_stored_once(repetition):
+    header = "variant,repetition,started_at,test,qps\n"
+    first_night = f"a,{repetition},2026-01-01 10:00,t,100\na,{repetition},2026-01-01 10:05,u,50\n"
+    second_night = "a,,2026-01-02 10:00,t,100\na,,2026-01-02 10:05,u,50\n"
+    assert added(header + first_night) == 2
+    assert added(header + first_night) == 0
+    assert added(header + first_night, header + second_night) == 2
+    assert added(header + first_night + second_night) == 0
+    assert Run.objects.count() == 2
+
+
+def test_a_row_with_a_start_time_joins_no_stored_run_that_has_another():
+    header = "variant,started_at,test,qps\n"
+    load(header + "a,2026-01-01 10:00,t,100\n")
+    assert added(header + "a,2026-02-01 10:00,u,50\n") == 1
+    assert added(header + "a,2026-02-01 10:00,u,50\n") == 0
+
+
+NIGHT = "variant,started_at,test,qps\na,{0} 10:00,t,100\na,{0} 10:05,u,50\n"
+
+
+def test_two_copies_of_a_table_with_start_times_add_nothing():
+    table = NIGHT.format("2026-01-01")
+    assert added(table, table + "\n") == 2
+    assert added(table, table + "\n") == 0
+
+
+def test_a_new_night_with_equal_values_is_stored_though_it_stands_first_in_the_table():
+    load(NIGHT.format("2026-01-01"))
+    assert added(NIGHT.format("2026-01-02") + NIGHT.format("2026-01-01")) == 2
+    assert added(NIGHT.format("2026-01-02") + NIGHT.format("2026-01-01")) == 0
+    assert sorted(run.started_at.day for run in Run.objects.all()) == [1, 2]
+    assert [run.measurements.count() for run in Run.objects.all()] == [2, 2]
+
+
+def test_a_table_whose_first_row_has_no_start_time_is_stored_once():
+    table = "variant,started_at,test,qps\na,,t,100\na,2026-01-01 10:05,u,50\n"
+    assert added(table) == 2
+    assert added(table) == 0
