@@ -8,7 +8,7 @@ from typing import Any
 
 from runs.errors import BadInput
 from runs.results import Format, Parsed, Series
-from runs.workloads.text import columns, last
+from runs.tool_output import columns, last
 
 Sample = dict[str, Any]
 _NUMBER = re.compile(r"\d{1,20}([.,]\d{1,9})?[kMGT%]?")

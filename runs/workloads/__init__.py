@@ -11,17 +11,27 @@ from runs.workloads.base import Workload
 
 @cache
 def all_workloads() -> dict[str, type[Workload]]:
+    """Every workload's class, by its name in plans."""
     return {kind.name: kind for kind in collect(__name__, "WORKLOAD")}
 
 
 @cache
 def group_of(test: str) -> str:
-    """By its name alone, since imported results name no workload."""
-    return next(filter(None, (kind.group_of(test) for kind in all_workloads().values())), "")
+    """The group in which a test is summarised, or nothing.
+
+    It goes by the test's name alone, since imported results name no workload.
+    """
+    for kind in all_workloads().values():
+        group = kind.group_of(test)
+        if group:
+            return group
+    return ""
 
 
 def workload_kind(options: dict[str, Any]) -> type[Workload]:
-    name, known = str(options.get("name", "")), all_workloads()
+    """The class that a plan's `workload` table names."""
+    name = str(options.get("name", ""))
+    known = all_workloads()
     if name not in known:
         problem = f"there is no workload {name!r}" if name else "is required"
         raise BadInput(fields={"workload.name": f"{problem}: {choose_from(name, known)}"})
@@ -29,5 +39,8 @@ def workload_kind(options: dict[str, Any]) -> type[Workload]:
 
 
 def workload_from(options: dict[str, Any]) -> Workload:
-    rest = {key: value for key, value in options.items() if key != "name"}
-    return validate(workload_kind(options), rest, "workload")
+    """The workload that a plan's `workload` table describes, with its options checked."""
+    kind = workload_kind(options)
+    without_name = dict(options)
+    del without_name["name"]
+    return validate(kind, without_name, "workload")

@@ -1,27 +1,39 @@
 """What a benchmark must say about itself for the form, the API and the runner to use it."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, NamedTuple, get_origin
+from itertools import product
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_origin
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from runs.errors import BadInput
 from runs.results import Cell, Parsed, Result
 from runs.validation import Schema, Whole, choose_from
+from runs.workloads.connection import Command as Command
+from runs.workloads.connection import Connection as Connection
+from runs.workloads.connection import Dialect
+from runs.workloads.connection import flags as flags
 
-Command = list[str]
+
+def _as_list(counts: Any) -> Any:
+    if isinstance(counts, int):
+        return [counts]
+    return counts
+
+
+def _ascending(counts: list[int]) -> list[int]:
+    return sorted(set(counts))
+
 
 Threads = Annotated[
     list[Annotated[Whole, Field(ge=1, le=4096)]],
     Field(min_length=1, max_length=64),
-    BeforeValidator(lambda value: [value] if isinstance(value, int) else value),
-    AfterValidator(lambda counts: sorted(set(counts))),
+    BeforeValidator(_as_list),
+    AfterValidator(_ascending),
 ]
 Seconds = Annotated[Whole, Field(ge=1, le=7 * 24 * 3600)]
-
-
 Warmup = Annotated[
     Whole, Field(ge=0, le=24 * 3600, title="Warm-up seconds", description="Not part of the result")
 ]
@@ -52,38 +64,6 @@ def tests_from(names: Iterable[str], default: Iterable[str] = ()) -> Any:
     return Annotated[list[str], AfterValidator(check), field]
 
 
-def flags(options: Mapping[str, Any]) -> Command:
-    return [f"--{key}={value}" for key, value in options.items()]
-
-
-@dataclass(frozen=True)
-class Connection:
-    """How a client reaches the database `bench`. Any password is also in its environment."""
-
-    postgresql: bool
-    client: str  # mysql or psql
-    user: str
-    socket: str  # for PostgreSQL, its folder
-    engine: str = ""
-    address: str = ""  # in place of the socket
-    port: int = 5432
-    password: str = ""
-
-    def client_command(self) -> Command:
-        """Add one statement's text to it."""
-        if self.postgresql:
-            where = {"host": self.address or self.socket, "port": self.port, "username": self.user}
-            return [self.client, "-XAt", "-F\t", "-vON_ERROR_STOP=1", *flags(where), "bench", "-c"]
-        where = (
-            {"host": self.address, "port": self.port} if self.address else {"socket": self.socket}
-        )
-        where |= {"protocol": "tcp" if self.address else "socket", "user": self.user}
-        return [self.client, "--no-defaults", *flags(where), "--local-infile", "-BN", "bench", "-e"]
-
-    def sql(self, statement: str) -> Command:
-        return [*self.client_command(), statement]
-
-
 @dataclass(frozen=True)
 class Target:
     """Where a run's things are, as its client sees them."""
@@ -95,11 +75,12 @@ class Target:
 
     @property
     def store(self) -> str:
-        """For what load() makes: the folder that `reuse_data` keeps."""
+        """The folder for what load() makes. It is the one that `reuse_data` keeps."""
         return f"{self.data}/db"
 
     @property
     def db(self) -> Connection:
+        """The connection, for a workload that always has a database."""
         assert self.connection
         return self.connection
 
@@ -113,6 +94,8 @@ class Needs(NamedTuple):
 
 
 class Preset(NamedTuple):
+    """A ready-made choice of options, offered on the launch form."""
+
     title: str
     repetitions: int
     options: dict[str, Any]
@@ -120,14 +103,19 @@ class Preset(NamedTuple):
 
 
 class Workload(Schema):
-    """The fields of a subclass are its options. It builds commands and never runs them."""
+    """A benchmark. The fields of a subclass are its options.
+
+    It builds commands and reads their output, and never runs them.
+    """
 
     name: ClassVar[str]
-    headline: ClassVar[str]
+    headline: ClassVar[str]  # the metric that is shown first
     tools: ClassVar[tuple[str, ...]]
-    databases: ClassVar[tuple[str, ...]] = ("mariadb", "mysql", "postgresql")  # the default first
+    # Names of databases or of dialects. The first is the default database.
+    databases: ClassVar[tuple[str, ...]] = ("mariadb", "mysql", "postgresql")
     presets: ClassVar[tuple[Preset, ...]] = ()
-    data_options: ClassVar[tuple[str, ...]] = ()  # those that decide what load() makes
+    data_options: ClassVar[tuple[str, ...]] = ()  # the options that decide what load() makes
+    file_options: ClassVar[tuple[str, ...]] = ()  # the options that name a file on the host
 
     threads: Threads = Field([1, 2, 8], title="Thread counts")
 
@@ -139,8 +127,13 @@ class Workload(Schema):
 
     @classmethod
     def group_of(cls, test: str) -> str:
-        """The kind of test that this is, if it is one of ours and is summarised with others."""
+        """The group in which one of this workload's tests is summarised, or nothing."""
         return ""
+
+    @classmethod
+    def runs_on(cls, database: str, dialect: Dialect | None) -> bool:
+        """Whether the workload can use a database of this name and dialect."""
+        return database in cls.databases or dialect in cls.databases
 
     def programs(self) -> dict[str, str]:
         """Each tool, and the name or path to run it by."""
@@ -151,12 +144,17 @@ class Workload(Schema):
         return ""
 
     def database_needs(self) -> Needs | None:
-        """None for a workload that runs without a database."""
+        """What the server must offer. None for a workload that runs without a database."""
         return None
 
     def files(self) -> dict[str, str]:
         """Text files to put in the run's folder, by name."""
         return {}
+
+    def host_files(self) -> list[str]:
+        """The paths of the user's own files, which must be on the host already."""
+        paths = [getattr(self, option) for option in self.file_options]
+        return list(filter(None, paths))
 
     def load(self, target: Target, seed: int) -> list[Command]:
         """Commands that make the data, once per run."""
@@ -167,17 +165,25 @@ class Workload(Schema):
         return 0
 
     def cache_bytes(self) -> int:
-        """Of a tool that is its own database."""
+        """The size of the tool's cache, if the tool is its own database."""
         return 0
 
     def load_seconds(self) -> float:
-        """A rough guess, for estimates."""
-        return self.data_bytes() / (15 * MIB if self.database_needs() else 200 * MIB)
+        """A rough guess at how long load() takes, for estimates."""
+        if self.database_needs():
+            return self.data_bytes() / (15 * MIB)
+        return self.data_bytes() / (200 * MIB)
 
     def cells(self) -> list[Cell]:
-        """In the order in which they run."""
-        tests = getattr(self, "tests", [self.name])
-        return [Cell(test, threads) for test in tests for threads in self.threads]
+        """Each test at each thread count, in the order in which they run."""
+        return self._cells_of(getattr(self, "tests", [self.name]))
+
+    def _cells_of(self, tests: Iterable[str]) -> list[Cell]:
+        return [Cell(test, threads) for test, threads in product(tests, self.threads)]
+
+    def shortened(self, most_seconds: int, least_seconds: int = 0) -> Self:
+        """A copy whose cells last within these bounds, if the tool can be told how long to run."""
+        return self
 
     def settles_before(self, cell: Cell) -> bool:
         """Whether the engine should first analyze, and flush, compact or vacuum."""
@@ -185,7 +191,7 @@ class Workload(Schema):
 
     @abstractmethod
     def measure(self, cell: Cell, target: Target, seed: int) -> list[Command]:
-        """Run in turn. Only the last one is measured: those before it are the warm-up."""
+        """The commands of a cell, to run in turn. The last is measured, and the rest warm up."""
 
     @abstractmethod
     def cell_seconds(self, cell: Cell) -> float:
@@ -196,14 +202,15 @@ class Workload(Schema):
         return 0
 
     def cell_limit(self, cell: Cell) -> float:
-        """Under lock waits a tool can end long after it was asked to."""
+        """The seconds after which a cell is given up. Lock waits can make a tool end late."""
         return 2 * self.cell_seconds(cell) + 300
 
     @abstractmethod
     def parse(self, output: str) -> Parsed:
-        """The parser that also reads this tool's output when it is imported."""
+        """Reads the tool's output, with the parser that also reads it when it is imported."""
 
     def results(self, cell: Cell, parsed: Parsed) -> list[Result]:
+        """What to store for a cell, given its parsed output."""
         if len(parsed.results) != 1 or parsed.results[0].threads not in (None, cell.threads):
             raise BadInput(f"The output is not that of one run of {cell}")
         return [replace(parsed.results[0], test=cell.test, threads=cell.threads)]
@@ -216,16 +223,26 @@ class Timed(Workload):
     warmup_seconds: Warmup = 2
 
     @abstractmethod
-    def command(self, cell: Cell, target: Target, seed: int, seconds: int) -> Command: ...
+    def command(self, cell: Cell, target: Target, seed: int, seconds: int) -> Command:
+        """The command that runs a cell for that many seconds."""
 
     def seconds_for(self, cell: Cell) -> int:
         return self.seconds
 
+    def shortened(self, most_seconds: int, least_seconds: int = 0) -> Self:
+        seconds = max(min(self.seconds, most_seconds), least_seconds)
+        return self.model_copy(update={"seconds": seconds})
+
     def measure(self, cell: Cell, target: Target, seed: int) -> list[Command]:
-        # With the same seed, the warm-up would cache exactly what the measured pass asks for.
-        # Nor will the next seed do: db_bench adds each thread's number to it.
-        passes = [(seed + 10_000, self.warmup_seconds), (seed, self.seconds_for(cell))]
-        return [self.command(cell, target, *each) for each in passes if each[1]]
+        commands = []
+        if self.warmup_seconds:
+            # With the same seed, the warm-up would cache exactly what the measured pass asks for.
+            # Nor will the next seed do: db_bench adds each thread's number to it.
+            commands.append(self.command(cell, target, seed + 10_000, self.warmup_seconds))
+        seconds = self.seconds_for(cell)
+        if seconds:
+            commands.append(self.command(cell, target, seed, seconds))
+        return commands
 
     def cell_seconds(self, cell: Cell) -> float:
         return self.warmup_seconds + self.seconds_for(cell)

@@ -1,30 +1,21 @@
 """Any benchmark, by a command that an administrator has registered."""
 
-import re
-import shlex
 from dataclasses import replace
 
 from pydantic import Field
 
 from runs.errors import BadInput
 from runs.importing import reading
+from runs.placeholders import PLACEHOLDERS as PLACEHOLDERS
+from runs.placeholders import check_line as check_line
+from runs.placeholders import filled_in
 from runs.results import Cell, Parsed, Result
 from runs.workloads.base import Command, Needs, Seconds, Target, Workload
 
-PLACEHOLDERS = ("threads", "seconds", "time", "socket", "host", "port", "user", "data", "seed")
-
-
-def check_line(line: str) -> str:
-    """Raises ValueError."""
-    if not shlex.split(line):
-        raise ValueError("must not be empty")
-    for name in re.findall(r"(?<!\$)\{([a-z_]+)}", line):
-        if name not in PLACEHOLDERS:
-            raise ValueError(f"{{{name}}} is not one of {', '.join(PLACEHOLDERS)}")
-    return line
-
 
 class Custom(Workload):
+    """Runs a registered command, and reads whatever it prints as an import would."""
+
     name = "command"
     headline = ""
     tools = ()
@@ -40,26 +31,26 @@ class Custom(Workload):
         return self.command or "?"
 
     def database_needs(self) -> Needs | None:
-        return Needs(max(self.threads), 100 * max(self.threads)) if self.with_database else None
+        if not self.with_database:
+            return None
+        most_threads = max(self.threads)
+        return Needs(connections=most_threads, prepared_statements=100 * most_threads)
 
     def cells(self) -> list[Cell]:
-        return [Cell(self.command, threads) for threads in self.threads]
+        return self._cells_of([self.command])
 
     def measure(self, cell: Cell, target: Target, seed: int) -> list[Command]:
+        values = {
+            "threads": cell.threads,
+            "seconds": self.seconds,
+            "time": self.seconds,
+            "seed": seed,
+            "data": target.data,
+        }
         db = target.connection
-        values = {"threads": cell.threads, "seconds": self.seconds, "time": self.seconds}
-        values |= {"seed": seed}
-        texts = {name: str(value) for name, value in values.items()} | {"data": target.data}
         if db:
-            texts |= {
-                "socket": db.socket,
-                "host": db.address,
-                "port": str(db.port),
-                "user": db.user,
-            }
-        # Split first, so that a value stays within its word.
-        words = shlex.split(target.command)
-        return [[re.sub(r"(?<!\$)\{(\w+)}", lambda m: texts.get(m[1], m[0]), w) for w in words]]
+            values |= {"socket": db.socket, "host": db.address, "port": db.port, "user": db.user}
+        return [filled_in(target.command, values)]
 
     def cell_seconds(self, cell: Cell) -> float:
         return min(self.seconds, self.limit_seconds or self.seconds)
@@ -71,13 +62,16 @@ class Custom(Workload):
         return reading.parse(output)
 
     def results(self, cell: Cell, parsed: Parsed) -> list[Result]:
-        """The output names the tests."""
-        found = [replace(result, threads=cell.threads) for result in parsed.results]
-        if not found or len({result.test for result in found}) < len(found):
+        """A result for each test that the command printed, under the name that it printed."""
+        tests = {result.test for result in parsed.results}
+        if not tests or len(tests) < len(parsed.results):
             raise BadInput("The command must print each of its tests once")
-        if any(result.threads not in (None, cell.threads) for result in parsed.results):
-            raise BadInput(f"The command ran with other than {cell.threads} threads")
-        return found
+        results = []
+        for result in parsed.results:
+            if result.threads not in (None, cell.threads):
+                raise BadInput(f"The command ran with other than {cell.threads} threads")
+            results.append(replace(result, threads=cell.threads))
+        return results
 
 
 WORKLOAD = Custom

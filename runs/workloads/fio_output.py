@@ -9,7 +9,7 @@ from typing import Any
 
 from runs.errors import BadInput
 from runs.results import Format, Parsed, Result
-from runs.workloads.text import NUMBER, last, squeezed
+from runs.tool_output import NUMBER, last, squeezed
 
 _JSON = re.compile(r'\{\s*"fio version"')
 _JOB = re.compile(r"(\S{1,200}): \(groupid=\d+, jobs=(\d{1,6})\): err= ?(\d+)(.*)")

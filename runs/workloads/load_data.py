@@ -28,9 +28,12 @@ _COLUMN = (
 
 
 class LoadData(Workload):
+    """Times the loading of a CSV file: the user's own, or one of generated rows."""
+
     name = "load-data"
     headline = "rows_per_s"
     tools = ()
+    file_options = ("csv",)
 
     threads: Threads = Field([1], title="Thread counts")
     rows: Whole | None = Field(
@@ -57,38 +60,49 @@ class LoadData(Workload):
         return {SCRIPT: Path(__file__).with_name(SCRIPT).read_text()}
 
     def load(self, target: Target, seed: int) -> list[Command]:
-        engine = f" ENGINE={ENGINES[target.db.engine]}" if target.db.engine else ""
-        return [target.db.sql(f"CREATE TABLE IF NOT EXISTS loaded ({self.columns}){engine}")]
+        statement = f"CREATE TABLE IF NOT EXISTS loaded ({self.columns})"
+        if target.db.engine:
+            statement += f" ENGINE={ENGINES[target.db.engine]}"
+        return [target.db.sql(statement)]
 
     def data_bytes(self) -> int:
-        return 0 if self.csv else 3 * self._rows * ROW_BYTES  # the file, and a table twice its size
+        if self.csv:
+            return 0
+        return 3 * self._rows * ROW_BYTES  # the file, and a table twice its size
 
     def load_seconds(self) -> float:
         return 0.2
 
     def measure(self, cell: Cell, target: Target, seed: int) -> list[Command]:
-        script, parts = ["sh", f"{target.folder}/{SCRIPT}"], f"{target.folder}/parts"
-        source = [self.csv, str(int(self.header))] if self.csv else ["", str(self._rows)]
-        dialect = "postgresql" if target.db.postgresql else "mysql"
+        script = ["sh", f"{target.folder}/{SCRIPT}"]
+        parts = f"{target.folder}/parts"
+        if self.csv:
+            header_lines = int(self.header)
+            source = [self.csv, str(header_lines)]
+        else:
+            source = ["", str(self._rows)]
         return [
             [*script, "split", parts, str(cell.threads), *source],
             target.db.sql("TRUNCATE TABLE loaded"),
-            [*script, dialect, parts, *target.db.client_command()],
+            [*script, target.db.dialect.value, parts, *target.db.client_command()],
         ]
 
     def cell_seconds(self, cell: Cell) -> float:
         return self._rows / ROWS_PER_SECOND / 4
 
     def cell_limit(self, cell: Cell) -> float:
-        return 7 * 24 * 3600 if self.csv else 600 + self._rows / 200
+        if self.csv:  # of unknown size
+            return 7 * 24 * 3600
+        return 600 + self._rows / 200
 
     def parse(self, output: str) -> Parsed:
         return long_table.parse(output)
 
     def results(self, cell: Cell, parsed: Parsed) -> list[Result]:
         [result] = super().results(cell, parsed)
-        result.logical_bytes = 0 if self.csv else ROW_BYTES
-        result.logical_size = result.logical_bytes * self._rows
+        if not self.csv:
+            result.logical_bytes = ROW_BYTES
+            result.logical_size = ROW_BYTES * self._rows
         return [result]
 
 

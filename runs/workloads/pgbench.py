@@ -10,7 +10,7 @@ from runs.errors import BadInput
 from runs.results import Cell, Format, Parsed, Result
 from runs.validation import Whole
 from runs.workloads.base import MIB, Command, Needs, Target, Timed, flags, tests_from
-from runs.workloads.text import NUMBER, columns, last, numbers, runs_in
+from runs.tool_output import NUMBER, columns, last, numbers, runs_in
 
 Tests: Any = tests_from(["select-only", "simple-update", "tpcb-like"])
 _NAMES = {"tpc-b": "tpcb-like", "select only": "select-only"}

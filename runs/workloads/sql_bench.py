@@ -4,7 +4,7 @@ import re
 
 from runs.errors import BadInput
 from runs.results import Format, Parsed, Result, Source
-from runs.workloads.text import NUMBER, squeezed
+from runs.tool_output import NUMBER, squeezed
 
 _TOTAL = re.compile(rf"(?:([\w-]{{1,100}}): )?(Estimated t|T)otal time: {NUMBER} wallclock secs")
 

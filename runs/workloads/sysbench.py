@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from runs.errors import BadInput
 from runs.results import Format, Parsed, Result, Series
-from runs.workloads.text import NUMBER, columns, squeezed
+from runs.tool_output import NUMBER, columns, squeezed
 
 PERCENTILE_CAP = 100_000.0  # ms: the top of sysbench's histogram
 

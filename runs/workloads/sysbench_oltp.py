@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -21,6 +21,7 @@ from runs.workloads.base import (
     flags,
     tests_from,
 )
+from runs.workloads.connection import Connection, Dialect
 
 OURS = "sysbench_oltp.lua"
 
@@ -56,17 +57,28 @@ STATEMENTS_PER_TABLE = 11  # what read-write, the largest test, prepares on each
 ROW_BYTES = 240  # on disk, with the index
 LOGICAL_ROW = 186  # two integers, and 119 and 59 characters
 # Written by one query, counting a changed row whole, and BEGIN and COMMIT as queries.
-LOGICAL_BYTES = dict.fromkeys(["update-one", "update-index", "update-nonindex", "insert"], 186.0)
-LOGICAL_BYTES |= {"update-inlist": 10 * 186, "delete": 186 / 4, "read-write": 3 * 186 / 20}
+LOGICAL_BYTES = {
+    "update-one": LOGICAL_ROW,
+    "update-index": LOGICAL_ROW,
+    "update-nonindex": LOGICAL_ROW,
+    "insert": LOGICAL_ROW,
+    "update-inlist": 10 * LOGICAL_ROW,
+    "delete": LOGICAL_ROW / 4,
+    "read-write": 3 * LOGICAL_ROW / 20,
+}
+_DRIVERS = {Dialect.MYSQL: "mysql", Dialect.POSTGRESQL: "pgsql"}
 Tests: Any = tests_from(TESTS)
 CACHED = {"settings": {"innodb_buffer_pool_size": "4G"}}
 
 
 class SysbenchOltp(Timed):
+    """sysbench against a database: the tests above, or a Lua script of the user's."""
+
     name = "sysbench-oltp"
     headline = "qps"
     tools = ("sysbench",)
     data_options = ("rows", "tables", "sysbench", "script", "script_options")
+    file_options = ("script",)
     presets = (
         Preset(
             "Quick look",
@@ -121,14 +133,17 @@ class SysbenchOltp(Timed):
 
     @classmethod
     def group_of(cls, test: str) -> str:
-        return next((name for name, start in GROUPS.items() if re.match(start, test)), "")
+        for group, start in GROUPS.items():
+            if re.match(start, test):
+                return group
+        return ""
 
     def programs(self) -> dict[str, str]:
         return {"sysbench": self.sysbench or "sysbench"}
 
     def database_needs(self) -> Needs:
-        top = max(self.threads)
-        return Needs(top, top * self.tables * STATEMENTS_PER_TABLE)
+        connections = max(self.threads)
+        return Needs(connections, connections * self.tables * STATEMENTS_PER_TABLE)
 
     def files(self) -> dict[str, str]:
         return {OURS: Path(__file__).with_name(OURS).read_text()}
@@ -146,25 +161,45 @@ class SysbenchOltp(Timed):
         return self.rows * self.tables * ROW_BYTES
 
     def cells(self) -> list[Cell]:
-        tests = [Path(self.script).stem] if self.script else self.tests
-        return [Cell(test, threads) for test in tests for threads in self.threads]
+        if self.script:
+            return self._cells_of([Path(self.script).stem])
+        return self._cells_of(self.tests)
 
     def settles_before(self, cell: Cell) -> bool:
+        """The engine settles after the load, and wherever reads follow writes."""
+        if not self.settle:
+            return False
         cells = self.cells()
         index = cells.index(cell)
-        wrote, writes = (self.group_of(c.test) == "writes" for c in (cells[index - 1], cell))
-        return self.settle and (index == 0 or (wrote and not writes))
+        if index == 0:
+            return True
+        previous = cells[index - 1]
+        return self.group_of(previous.test) == "writes" and self.group_of(cell.test) != "writes"
 
     def seconds_for(self, cell: Cell) -> int:
-        return (self.insert_seconds if cell.test == "insert" else None) or self.seconds
+        if cell.test == "insert" and self.insert_seconds:
+            return self.insert_seconds
+        return self.seconds
+
+    def shortened(self, most_seconds: int, least_seconds: int = 0) -> Self:
+        copy = super().shortened(most_seconds, least_seconds)
+        copy.insert_seconds = None
+        return copy
 
     def command(self, cell: Cell, target: Target, seed: int, seconds: int) -> Command:
-        script, options = (self.script, {}) if self.script else TESTS[cell.test]
-        script = f"{target.folder}/{OURS}" if script == OURS else script
-        options = {**options, "threads": cell.threads, "events": 0, "time": seconds}
-        return self._command(
-            script, "run", target, options | {"rand-seed": seed, "report-interval": 1}
-        )
+        options = {
+            "threads": cell.threads,
+            "events": 0,
+            "time": seconds,
+            "rand-seed": seed,
+            "report-interval": 1,
+        }
+        if self.script:
+            return self._command(self.script, "run", target, options)
+        script, test_options = TESTS[cell.test]
+        if script == OURS:
+            script = f"{target.folder}/{OURS}"
+        return self._command(script, "run", target, test_options | options)
 
     def parse(self, output: str) -> Parsed:
         return sysbench.parse(output)
@@ -172,26 +207,37 @@ class SysbenchOltp(Timed):
     def results(self, cell: Cell, parsed: Parsed) -> list[Result]:
         [result] = super().results(cell, parsed)
         result.expects_reads = self.io_bound and not re.match("hot-|update-one|insert", cell.test)
-        result.logical_bytes = 0 if self.script else LOGICAL_BYTES.get(cell.test.split()[0], 0)
-        if not self.script and cell.test != "insert":
+        if self.script:
+            return [result]
+        test_without_range = cell.test.split()[0]
+        result.logical_bytes = LOGICAL_BYTES.get(test_without_range, 0)
+        if cell.test != "insert":
             result.logical_size = self.rows * self.tables * LOGICAL_ROW
         return [result]
 
     def _command(self, script: str, verb: str, target: Target, more: dict[str, Any]) -> Command:
-        db = target.db
-        driver = "pgsql" if db.postgresql else "mysql"
-        where = {"host": db.address or db.socket, "port": db.port}
-        where = where if db.address or db.postgresql else {"socket": db.socket}
-        options: dict[str, Any] = {"db-driver": driver}
-        options |= {
-            f"{driver}-{k}": v for k, v in (where | {"user": db.user, "db": "bench"}).items()
-        }
+        options = _connection_options(target.db)
         if self.script and self.script_options:
-            options |= dict(word.split("=") for word in self.script_options.split())
+            for word in self.script_options.split():
+                name, value = word.split("=")
+                options[name] = value
         else:
             options |= {"tables": self.tables, "table-size": self.rows}
         options["rand-type"] = "uniform"  # the default is skewed
         return [self.programs()["sysbench"], script, *flags(options | more), verb]
+
+
+def _connection_options(db: Connection) -> dict[str, Any]:
+    driver = _DRIVERS[db.dialect]
+    options: dict[str, Any] = {"db-driver": driver}
+    if db.dialect == Dialect.MYSQL and not db.address:
+        options["mysql-socket"] = db.socket
+    else:
+        options[f"{driver}-host"] = db.address or db.socket
+        options[f"{driver}-port"] = db.port
+    options[f"{driver}-user"] = db.user
+    options[f"{driver}-db"] = "bench"
+    return options
 
 
 WORKLOAD = SysbenchOltp

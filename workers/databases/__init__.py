@@ -3,9 +3,20 @@
 from functools import cache
 
 from runs.discovery import collect
+from runs.workloads.base import Workload
 from workers.databases.base import Database
 
 
 @cache
 def all_databases() -> dict[str, type[Database]]:
-    return {kind.name: kind for kinds in collect(__name__, "DATABASES") for kind in kinds}
+    """Every database's class, by its name in plans."""
+    databases = {}
+    for family in collect(__name__, "DATABASES"):
+        for kind in family:
+            databases[kind.name] = kind
+    return databases
+
+
+def databases_for(workload: type[Workload]) -> list[str]:
+    """The names of the databases that a workload can run on."""
+    return [name for name, kind in all_databases().items() if workload.runs_on(name, kind.dialect)]

@@ -1,3 +1,5 @@
+"""What a database must say about itself for a run to have a private server of it."""
+
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -5,12 +7,15 @@ from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 from runs.workloads.base import Command, Connection, Needs, Target
+from runs.workloads.connection import Dialect
 from workers.conditions.base import Mismatch, Values
 from workers.errors import HostError
 from workers.shell import Shell
 
 
 class Build(NamedTuple):
+    """An installed database: the paths of its two programs, and its version."""
+
     server: str
     client: str
     version: str
@@ -29,6 +34,7 @@ class Overridden(ValueError):
 
 
 def refuse_paths(value: str) -> None:
+    """Raises Overridden if a setting's value has an absolute path, or one that climbs."""
     if re.search(r"(^|[;:,= ])[/~]|(^|/)\.\.(/|$)", value):
         raise Overridden("must not name a path outside the run's data folder")
 
@@ -36,13 +42,15 @@ def refuse_paths(value: str) -> None:
 class Database(ABC):
     """A server of one run's own: its config file, data folder and socket are under `target`."""
 
-    name: ClassVar[str]
-    title: ClassVar[str]
+    name: ClassVar[str]  # in plans
+    title: ClassVar[str]  # on pages
+    dialect: ClassVar[Dialect | None] = None  # with none, only workloads that name it run on it
+    config_sections: ClassVar[tuple[str, ...]] = ("mysqld", "server")  # that the server reads
     engines: ClassVar[tuple[str, ...]] = ()
     load_affecting: ClassVar[str]  # a pattern for the settings that shape the stored data
     stop_signal: ClassVar[str]  # for a clean shutdown
     one_process: ClassVar[bool] = True  # else it needs SIGQUIT before SIGKILL, to end the others
-    for_cores: ClassVar[dict[str, str]] = {}  # the settings that make a crash leave one
+    for_cores: ClassVar[dict[str, str]] = {}  # the settings that make a crash leave a core file
     variables_sql: ClassVar[str]
     counters_sql: ClassVar[str]
     table_folders: ClassVar[tuple[str, ...]]  # within the data folder, without the logs
@@ -50,70 +58,88 @@ class Database(ABC):
     def __init__(
         self, shell: Shell, build: Build, target: Target, engine: str, network: Network | None
     ) -> None:
-        self.shell, self.build, self.target = shell, build, target
-        self.engine, self.network = engine, network
+        self.shell = shell
+        self.build = build
+        self.target = target
+        self.engine = engine
+        self.network = network
 
     @classmethod
     @abstractmethod
     def find(cls, shell: Shell, folder: str = "") -> Build | None:
-        """In `folder`, or else wherever the host has one."""
+        """The build that is installed in `folder`, or with no folder, wherever the host has one."""
 
     @classmethod
     @abstractmethod
     def check_setting(cls, name: str, value: str) -> str:
-        """Returns the name as the server reports it, or raises ValueError."""
+        """Returns the setting's name as the server reports it, or raises ValueError."""
 
     @property
     @abstractmethod
     def local(self) -> Connection:
-        """As its administrator, through the socket."""
+        """The connection of the server's administrator, through the socket."""
 
     @property
     def connection(self) -> Connection:
-        return (
-            replace(self.local, user="bench", **self.network._asdict())
-            if self.network
-            else self.local
-        )
+        """The workload's connection: over the network if its client is on another host."""
+        if self.network:
+            return replace(self.local, user="bench", **self.network._asdict())
+        return self.local
 
     @abstractmethod
-    def configure(self, settings: Values, needs: Needs) -> None: ...
+    def configure(self, settings: Values, needs: Needs) -> None:
+        """Writes the server's config files."""
 
     @abstractmethod
-    def initialise_command(self) -> Command: ...
+    def initialise_command(self) -> Command:
+        """The command that makes an empty data folder."""
 
     @abstractmethod
-    def serve_command(self) -> Command: ...
+    def serve_command(self) -> Command:
+        """The command that runs the server in the foreground."""
 
     @abstractmethod
     def ready(self) -> bool:
-        """Whether it takes connections. Once it does, the database `bench` exists."""
+        """Whether the server takes connections. Once it does, the database `bench` exists."""
 
     @abstractmethod
-    def pid(self) -> str: ...
+    def pid(self) -> str:
+        """The id of the server's main process."""
 
     @abstractmethod
-    def mismatches(self, settings: Values, variables: Values, log: str) -> Iterator[Mismatch]: ...
+    def mismatches(self, settings: Values, variables: Values, log: str) -> Iterator[Mismatch]:
+        """The settings that were asked for, but that the server's variables do not show."""
 
     @abstractmethod
-    def settle_commands(self) -> list[Command]: ...
+    def settle_commands(self) -> list[Command]:
+        """The commands that analyze the tables, and flush, compact or vacuum them."""
 
     @abstractmethod
-    def cache_bytes(self, observed: Values) -> int: ...
+    def cache_bytes(self, observed: Values) -> int:
+        """The size of the server's cache, from the conditions that the run observed."""
 
     def counters(self) -> dict[str, float]:
-        rows = (row for row in self.rows(self.counters_sql) if len(row) == 2)
-        return {name: float(text) for name, text in rows if re.fullmatch(r"\d+(\.\d+)?", text)}
+        """The server's status counters that are numbers."""
+        counters = {}
+        for row in self.rows(self.counters_sql):
+            if len(row) == 2 and re.fullmatch(r"\d+(\.\d+)?", row[1]):
+                counters[row[0]] = float(row[1])
+        return counters
 
     def engine_in_use(self) -> str:
-        """That of the loaded tables."""
+        """The engine of the loaded tables. Empty for a database that has no engines."""
         return ""
 
     def rows(self, sql: str) -> list[list[str]]:
+        """Runs a query as the administrator, and returns its rows as text."""
         done = self.shell.attempt('"$@"', *self.local.sql(sql))
         if done.status:
             raise HostError(done.said)
         return [line.split("\t") for line in done.out.splitlines()]
 
     def variables(self) -> dict[str, str]:
+        """The settings in force, as the server reports them."""
         return {row[0].lower(): row[1] for row in self.rows(self.variables_sql) if len(row) > 1}
+
+    def _is_root(self) -> bool:
+        return self.shell.run("id", "-u").strip() == "0"

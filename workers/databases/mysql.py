@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from runs.conditions import SETTING, plain_value
 from runs.workloads.base import ENGINES, Command, Connection, Needs
+from runs.workloads.connection import Dialect
 from workers.conditions.base import Mismatch, Values
 from workers.databases.base import Build, Database, Overridden, refuse_paths
 from workers.shell import Shell
@@ -25,24 +26,17 @@ done; done"""
 _OURS = (
     *("basedir", "datadir", "tmpdir", "socket", "pid_file", "log_error", "chroot", "user"),
     *("port", "bind_address", "skip_networking", "networking", "admin_address", "extra_port"),
-    *(
-        "admin_port",
-        "skip_grant_tables",
-        "mysqlx",
-        "init_file",
-        "plugin_dir",
-        "defaults_file",
-        "defaults_extra_file",
-        "daemonize",
-    ),
+    *("admin_port", "skip_grant_tables", "mysqlx", "init_file", "plugin_dir"),
+    *("defaults_file", "defaults_extra_file", "daemonize"),
 )
-
-
 _NOT_VARIABLES = ("plugin_load", "plugin_load_add")
 _RENAMED = {"transaction_isolation": "tx_isolation", "transaction_read_only": "tx_read_only"}
 
 
 class MySqlFamily(Database):
+    """What MariaDB, MySQL and their forks have in common."""
+
+    dialect: ClassVar[Dialect] = Dialect.MYSQL
     extra_arguments: ClassVar[tuple[str, ...]] = ()
     engines = tuple(ENGINES)
     load_affecting = (
@@ -58,12 +52,22 @@ class MySqlFamily(Database):
 
     @classmethod
     def find(cls, shell: Shell, folder: str = "") -> Build | None:
-        within = folder and f"{folder}/bin:{folder}/sbin:{folder}/libexec:{folder}"
-        for line in shell.attempt(_FIND, within).out.splitlines():
-            found = re.match(r"(.*)\t(.*)\t.* Ver (\d+\.\d+\.\d+)(.*)", line)
-            if found and ("MariaDB" in found[4]) == (cls.name == "mariadb"):
-                return Build(found[1], found[2], found[3])
+        search_path = ""
+        if folder:
+            search_path = f"{folder}/bin:{folder}/sbin:{folder}/libexec:{folder}"
+        for line in shell.attempt(_FIND, search_path).out.splitlines():
+            candidate = re.match(r"(.*)\t(.*)\t.* Ver (\d+\.\d+\.\d+)(.*)", line)
+            if not candidate:
+                continue
+            server, client, version, maker = candidate.groups()
+            if cls.recognises(maker):
+                return Build(server, client, version)
         return None
+
+    @classmethod
+    def recognises(cls, maker: str) -> bool:
+        """Whether a server is of this kind, by what its --version prints after the number."""
+        return "MariaDB" not in maker
 
     @classmethod
     def check_setting(cls, name: str, value: str) -> str:
@@ -84,15 +88,24 @@ class MySqlFamily(Database):
     @property
     def local(self) -> Connection:
         return Connection(
-            False, self.build.client, "root", f"{self.target.folder}/db.sock", self.engine
+            dialect=self.dialect,
+            client=self.build.client,
+            user="root",
+            socket=f"{self.target.folder}/db.sock",
+            engine=self.engine,
         )
 
     def configure(self, settings: Values, needs: Needs) -> None:
         # Never below the server's defaults, so that small plans measure a stock server.
-        sized = {
+        options = {
             "max_connections": str(max(151, needs.connections + 10)),
             "max_prepared_stmt_count": str(max(16382, needs.prepared_statements + 100)),
-        } | ({"local_infile": "1"} if needs.local_files else {})
+        }
+        if needs.local_files:
+            options["local_infile"] = "1"
+        # With loose_, a server warns of a name that it does not know, and reading back catches it.
+        for name, value in settings.items():
+            options[f"loose_{name}"] = value
         private = {
             "datadir": self.target.store,
             "tmpdir": self.target.data,
@@ -100,14 +113,14 @@ class MySqlFamily(Database):
             "pid_file": f"{self.target.folder}/db.pid",
             "skip_networking": "1",
         }
-        # With loose_, a server warns of a name that it does not know, and reading back catches it.
-        options = sized | {f"loose_{name}": value for name, value in settings.items()} | private
-        lines = (f'{name} = "{_escaped(value)}"\n' for name, value in options.items())
-        self.shell.put(self._config, "[mysqld]\n" + "".join(lines))
-        self.shell.put(f"{self.target.folder}/init.sql", "".join(f"{s};\n" for s in self._init()))
+        config = "[mysqld]\n"
+        for name, value in (options | private).items():
+            config += f'{name} = "{_escaped(value)}"\n'
+        self.shell.put(self._config, config)
+        self.shell.put(f"{self.target.folder}/init.sql", ";\n".join(self._init()) + ";\n")
 
     def _init(self) -> Iterator[str]:
-        """Runs before the first connection is taken. Only the socket's root needs no password."""
+        """The statements that run before any connection. Only the socket needs no password."""
         yield "CREATE DATABASE IF NOT EXISTS bench"
         yield "DROP USER IF EXISTS root@'127.0.0.1', root@'::1', bench@'%'"
         if self.network:
@@ -115,17 +128,18 @@ class MySqlFamily(Database):
             yield "GRANT ALL ON bench.* TO bench@'%'"
 
     def _server(self) -> Command:
-        # It will not run as root unless told to, and otherwise ignores this with a warning.
-        user = ["--user=root"] if self.shell.run("id", "-u").strip() == "0" else []
-        return [self.build.server, f"--defaults-file={self._config}", *user, *self.extra_arguments]
+        command = [self.build.server, f"--defaults-file={self._config}"]
+        if self._is_root():  # it will not run as root unless told to
+            command.append("--user=root")
+        return [*command, *self.extra_arguments]
 
     def serve_command(self) -> Command:
         more = [f"--init-file={self.target.folder}/init.sql"]
         if self.engine == "myrocks":
             more += ["--plugin-load-add=ha_rocksdb.so", "--default-storage-engine=RocksDB"]
-        if network := self.network:
+        if self.network:
             more += ["--skip-networking=0", "--skip-name-resolve"]
-            more += [f"--bind-address={network.address}", f"--port={network.port}"]
+            more += [f"--bind-address={self.network.address}", f"--port={self.network.port}"]
         return [*self._server(), *more]
 
     def ready(self) -> bool:
@@ -135,29 +149,37 @@ class MySqlFamily(Database):
         return {name: value.replace("\\\\", "\\") for name, value in super().variables().items()}
 
     def cache_bytes(self, observed: Values) -> int:
-        name = "rocksdb_block_cache_size" if self.engine == "myrocks" else "innodb_buffer_pool_size"
-        return int(observed.get(SETTING + name, 0))
+        if self.engine == "myrocks":
+            return int(observed.get(f"{SETTING}rocksdb_block_cache_size", 0))
+        return int(observed.get(f"{SETTING}innodb_buffer_pool_size", 0))
 
     def _tables(self) -> list[list[str]]:
+        """The name, engine and row format of each loaded table."""
         names = "table_name, engine, row_format"
         where = "table_schema = 'bench' AND table_type = 'BASE TABLE'"
         return self.rows(f"SELECT {names} FROM information_schema.tables WHERE {where}")
 
     def engine_in_use(self) -> str:
-        names = {"innodb compressed": "innodb-compressed"}
-        found = {
-            names.get(f"{engine} {form}".lower(), engine.lower().replace("rocksdb", "myrocks"))
-            for _, engine, form in self._tables()
-        }
-        return ", ".join(sorted(found))
+        engines = set()
+        for _, engine, row_format in self._tables():
+            if engine.lower() == "innodb" and row_format.lower() == "compressed":
+                engines.add("innodb-compressed")
+            else:
+                engines.add(engine.lower().replace("rocksdb", "myrocks"))
+        return ", ".join(sorted(engines))
 
     def settle_commands(self) -> list[Command]:
-        tables = ", ".join(f"`{row[0].replace('`', '``')}`" for row in self._tables())
+        tables = ", ".join(_quoted(row[0]) for row in self._tables())
+        if not tables:
+            return []
         engine = self.engine_in_use()
-        flush = f"FLUSH TABLES {tables} {'FOR EXPORT' * engine.startswith('innodb')}"
         if engine == "myrocks":
             flush = "SET GLOBAL rocksdb_force_flush_memtable_and_lzero_now = 1"
-        return [self.local.sql(f"{flush}; UNLOCK TABLES; ANALYZE TABLE {tables}")] if tables else []
+        elif engine.startswith("innodb"):
+            flush = f"FLUSH TABLES {tables} FOR EXPORT"
+        else:
+            flush = f"FLUSH TABLES {tables}"
+        return [self.local.sql(f"{flush}; UNLOCK TABLES; ANALYZE TABLE {tables}")]
 
     def pid(self) -> str:
         return self.shell.run("cat", f"{self.target.folder}/db.pid").strip()
@@ -166,27 +188,49 @@ class MySqlFamily(Database):
         for name, asked in settings.items():
             if name in _NOT_VARIABLES:
                 continue
-            variable, value = name if name in variables else _RENAMED.get(name, name), asked
-            if variable not in variables and re.match("skip_|disable_", name):
-                variable = name.partition("_")[2]
-                value = "off" if plain_value(asked) == "1" else "on"
-            if variable not in variables or not _same(variable, value, variables[variable]):
-                spelled = re.escape(name).replace("_", "[-_]")
-                said = dict.fromkeys(re.findall(rf"(?i)\[(?:Warning|ERROR)] .*{spelled}.*", log))
-                found = variables.get(variable, "no such variable")
-                if variable in variables or said:
-                    yield Mismatch(SETTING + name, asked, found, "\n".join(said))
-                else:  # an option that the server takes, but does not report
-                    yield Mismatch(SETTING + name, name, "cannot be read back", certain=False)
+            variable, expected = _as_reported(name, asked, variables)
+            if variable in variables and _same(variable, expected, variables[variable]):
+                continue
+            complaints = _complaints_about(name, log)
+            if variable in variables or complaints:
+                reported = variables.get(variable, "no such variable")
+                yield Mismatch(SETTING + name, asked, reported, complaints)
+            else:  # an option that the server takes, but does not report
+                yield Mismatch(SETTING + name, name, "cannot be read back", certain=False)
 
 
-def _same(name: str, asked: str, found: str) -> bool:
-    asked, found = (plain_value(v).replace("utf8mb3", "utf8") for v in (asked, found))
+def _as_reported(name: str, asked: str, variables: Values) -> tuple[str, str]:
+    """The variable that shows a setting, and the value that it should then have."""
+    if name in variables:
+        return name, asked
+    if name.startswith(("skip_", "disable_")):
+        opposite = "off" if plain_value(asked) == "1" else "on"
+        return name.partition("_")[2], opposite
+    return _RENAMED.get(name, name), asked
+
+
+def _complaints_about(name: str, log: str) -> str:
+    """The warnings and errors in the server's log that mention a setting, each once."""
+    any_spelling = re.escape(name).replace("_", "[-_]")
+    lines = re.findall(rf"(?i)\[(?:Warning|ERROR)] .*{any_spelling}.*", log)
+    return "\n".join(dict.fromkeys(lines))
+
+
+def _same(name: str, asked: str, reported: str) -> bool:
+    """Whether a variable's reported value is the one that was asked for."""
+    asked = plain_value(asked).replace("utf8mb3", "utf8")
+    reported = plain_value(reported).replace("utf8mb3", "utf8")
     if name == "log_bin":  # takes a file's name, and reports only that there is one
-        return (asked == "0") == (found == "0")
+        return (asked == "0") == (reported == "0")
+    asked_items = set(asked.split(","))
+    reported_items = set(reported.split(","))
     if name in ("sql_mode", "optimizer_switch") and asked:  # the server adds what they imply
-        return set(asked.split(",")) <= set(found.split(","))
-    return set(asked.split(",")) == set(found.split(","))
+        return asked_items <= reported_items
+    return asked_items == reported_items
+
+
+def _quoted(table: str) -> str:
+    return "`" + table.replace("`", "``") + "`"
 
 
 def _escaped(value: str) -> str:
@@ -194,17 +238,24 @@ def _escaped(value: str) -> str:
 
 
 class MariaDb(MySqlFamily):
+    """MariaDB, whose data folder is made by a script beside the server."""
+
     name = "mariadb"
     title = "MariaDB"
+    config_sections = ("mysqld", "server", "mariadb", "mariadbd")
+
+    @classmethod
+    def recognises(cls, maker: str) -> bool:
+        return "MariaDB" in maker
 
     def initialise_command(self) -> Command:
-        near = dirname(dirname(self.build.server))
+        prefix = dirname(dirname(self.build.server))
         script = 'PATH="$1/bin:$1/scripts:$PATH"; command -v mariadb-install-db mysql_install_db'
-        finder = self.shell.attempt(f"{script} || command -v mysql_install_db", near)
-        installer = next(iter(finder.out.splitlines()), "mariadb-install-db")
+        finder = self.shell.attempt(f"{script} || command -v mysql_install_db", prefix)
+        installers = finder.out.splitlines() or ["mariadb-install-db"]
         # No --user here: the script would then chown files of the system's own installation.
         return [
-            installer,
+            installers[0],
             f"--defaults-file={self._config}",
             "--auth-root-authentication-method=normal",
             "--skip-name-resolve",
@@ -213,6 +264,8 @@ class MariaDb(MySqlFamily):
 
 
 class MySql(MySqlFamily):
+    """MySQL, whose server makes its own data folder."""
+
     name = "mysql"
     title = "MySQL"
     extra_arguments = ("--loose-mysqlx=OFF",)

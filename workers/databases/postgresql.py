@@ -1,9 +1,13 @@
+"""PostgreSQL."""
+
 import re
 from collections.abc import Iterator
 from posixpath import dirname
+from typing import ClassVar
 
 from runs.conditions import SETTING, plain_value
 from runs.workloads.base import Command, Connection, Needs
+from runs.workloads.connection import Dialect
 from workers.conditions.base import Mismatch, Values
 from workers.databases.base import Build, Database, Overridden, refuse_paths
 from workers.shell import Shell
@@ -16,13 +20,22 @@ for folder in ${1:-$PATH:$packaged}; do
     [ -x "$folder/postgres" ] && [ -x "$folder/initdb" ] && [ -x "$folder/psql" ] || continue
     printf '%s\\t' "$folder" && "$folder/postgres" --version && break
 done"""
+# What keeps the server private, and its files where we can remove them.
 _OURS = (
     r"include.*|data_directory|.*_file|.*_command|listen_addresses|port|unix_socket_.*|ssl.*"
     r"|log_directory|log_destination|logging_collector|dynamic_library_path|stats_temp_directory"
 )
-_UNITS = {"b": 1, "kb": 2**10, "mb": 2**20, "gb": 2**30, "tb": 2**40}
-_UNITS |= {"us": 1, "ms": 10**3, "s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6}
-_UNITS["d"] = 24 * _UNITS["h"]
+_BYTES = {"b": 1, "kb": 2**10, "mb": 2**20, "gb": 2**30, "tb": 2**40}
+_SECOND = 10**6
+_MICROSECONDS = {
+    "us": 1,
+    "ms": 1000,
+    "s": _SECOND,
+    "min": 60 * _SECOND,
+    "h": 3600 * _SECOND,
+    "d": 24 * 3600 * _SECOND,
+}
+_UNITS = _BYTES | _MICROSECONDS
 # It refuses to be root. As another user it must still get through root's private folders.
 _UNPRIVILEGED = [
     *("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"),
@@ -31,8 +44,11 @@ _UNPRIVILEGED = [
 
 
 class PostgreSql(Database):
+    """PostgreSQL, with one role, `bench`, that is also its administrator."""
+
     name = "postgresql"
     title = "PostgreSQL"
+    dialect: ClassVar[Dialect] = Dialect.POSTGRESQL
     load_affecting = r"^wal_level|compression|default_table|statistics_target|^lc_|preload"
     stop_signal = "INT"
     one_process = False
@@ -47,13 +63,20 @@ class PostgreSql(Database):
 
     @classmethod
     def find(cls, shell: Shell, folder: str = "") -> Build | None:
-        printed = shell.attempt(_FIND, folder and f"{folder}/bin:{folder}").out
-        found = re.match(r"(.*)\t.*?\) (\d[\w.]*)", printed)
-        return Build(f"{found[1]}/postgres", f"{found[1]}/psql", found[2]) if found else None
+        search_path = ""
+        if folder:
+            search_path = f"{folder}/bin:{folder}"
+        printed = shell.attempt(_FIND, search_path).out
+        installed = re.match(r"(.*)\t.*?\) (\d[\w.]*)", printed)
+        if not installed:
+            return None
+        programs, version = installed.groups()
+        return Build(f"{programs}/postgres", f"{programs}/psql", version)
 
     @classmethod
     def check_setting(cls, name: str, value: str) -> str:
-        if not re.fullmatch(r"[a-z][a-z0-9_.]*", name := name.lower()):
+        name = name.lower()
+        if not re.fullmatch(r"[a-z][a-z0-9_.]*", name):
             raise ValueError("is not the name of a server variable")
         if re.fullmatch(_OURS, name):
             raise Overridden("is set by benchsite, to keep each run's server private")
@@ -63,7 +86,7 @@ class PostgreSql(Database):
     @property
     def local(self) -> Connection:
         port = self.network.port if self.network else 5432  # it is part of the socket's name
-        return Connection(True, self.build.client, "bench", self.target.folder, port=port)
+        return Connection(dialect=self.dialect, client=self.build.client, user="bench", socket=self.target.folder, port=port)
 
     def configure(self, settings: Values, needs: Needs) -> None:
         folder = self.target.folder
@@ -79,15 +102,21 @@ class PostgreSql(Database):
             "shared_buffers": "128MB",
             "max_connections": str(max(100, needs.connections + 10)),
         }
-        options = {**stock, **settings, **private}
-        lines = (f"{name} = '{_escaped(value)}'\n" for name, value in options.items())
-        self.shell.put(f"{folder}/postgresql.conf", "".join(lines))
-        rules = "local all all trust\n" + "host all bench all md5\n" * bool(self.network)
+        config = ""
+        for name, value in {**stock, **settings, **private}.items():
+            config += f"{name} = '{_escaped(value)}'\n"
+        self.shell.put(f"{folder}/postgresql.conf", config)
+        rules = "local all all trust\n"
+        if self.network:
+            rules += "host all bench all md5\n"
         self.shell.put(private["hba_file"], rules)
 
     def _program(self, name: str) -> Command:
-        is_root = self.shell.run("id", "-u").strip() == "0"
-        return [*_UNPRIVILEGED * is_root, f"{dirname(self.build.server)}/{name}"]
+        """The start of a command that runs one of the server's programs, never as root."""
+        program = f"{dirname(self.build.server)}/{name}"
+        if self._is_root():
+            return [*_UNPRIVILEGED, program]
+        return [program]
 
     def initialise_command(self) -> Command:
         options = ["--username=bench", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
@@ -105,6 +134,7 @@ class PostgreSql(Database):
             "(SELECT FROM pg_database WHERE datname = 'bench') \\gexec\n"
             f"ALTER ROLE bench PASSWORD {password}"
         )
+        # In place of the last two words, `bench -c`: that database may not exist yet.
         client = [*self.local.client_command()[:-2], "postgres"]
         script = 'text=$1; shift; printf "%s\\n" "$text" | "$@"'
         return self.shell.attempt(script, statements, *client).status == 0
@@ -114,14 +144,15 @@ class PostgreSql(Database):
 
     def mismatches(self, settings: Values, variables: Values, log: str) -> Iterator[Mismatch]:
         # A bare number is in the variable's own unit, such as pages.
-        bare = {
-            row[0].lower(): row[-1] for row in self.rows("SELECT name, setting FROM pg_settings")
-        }
+        bare = {}
+        for row in self.rows("SELECT name, setting FROM pg_settings"):
+            bare[row[0].lower()] = row[-1]
         for name, asked in settings.items():
-            found = variables.get(name, "no such variable")
-            automatic = asked == "-1" and name in variables
-            if not automatic and _amount(asked) not in map(_amount, (found, bare.get(name, "?"))):
-                yield Mismatch(SETTING + name, asked, found)
+            if asked == "-1" and name in variables:  # the server chooses the value
+                continue
+            reported = variables.get(name, "no such variable")
+            if _amount(asked) not in (_amount(reported), _amount(bare.get(name, "?"))):
+                yield Mismatch(SETTING + name, asked, reported)
 
     def cache_bytes(self, observed: Values) -> int:
         return int(_amount(observed[f"{SETTING}shared_buffers"]))
@@ -131,9 +162,11 @@ class PostgreSql(Database):
 
 
 def _amount(text: str) -> str:
-    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([a-z]+)", text.lower())
-    if found and found[2] in _UNITS:
-        return f"{round(float(found[1]) * _UNITS[found[2]])}"
+    """A value in one spelling: sizes in bytes, and times in microseconds."""
+    with_unit = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([a-z]+)", text.lower())
+    if with_unit and with_unit[2] in _UNITS:
+        number, unit = with_unit.groups()
+        return str(round(float(number) * _UNITS[unit]))
     return plain_value(text).replace(" ", "")
 
 

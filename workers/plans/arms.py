@@ -14,7 +14,7 @@ from runs.importing.long_table import COLUMNS
 from runs.validation import NAME_LENGTH, as_text, choose_from, validate
 from runs.workloads.base import Workload
 from workers.conditions import all_options
-from workers.databases import all_databases
+from workers.databases import all_databases, databases_for
 from workers.databases.base import Database
 from workers.plans.config_file import read_config
 from workers.plans.schema import (
@@ -220,8 +220,8 @@ def _settle(chosen: dict[str, Any], kind: type[Workload]) -> tuple[dict[str, str
     database = _database(chosen.get("database", "default"), kind)
     if workload.database_needs():
         requested["database"] = database.name
-        if database.name not in workload.databases:
-            problems["database"] = f"{workload.name} runs only on {', '.join(workload.databases)}"
+        if not kind.runs_on(database.name, database.dialect):
+            problems["database"] = f"{workload.name} runs only on {', '.join(databases_for(kind))}"
         if chosen.get("engine") and chosen["engine"] not in database.engines:
             problems["engine"] = f"{database.title} has no such engine"
     for key, value in chosen.items():
