@@ -13,6 +13,7 @@ from runs.validation import as_text
 from runs.workloads import all_workloads
 from runs.workloads.base import Preset, Workload
 from workers.conditions import all_options
+from workers.databases import databases_for
 from workers.plans.schema import FLAGS, MAX_VARIANTS
 
 FIRST_WORKLOAD = "sysbench-oltp"
@@ -71,7 +72,7 @@ class PlanForm:
                 "text",
                 "",
                 self.kind.databases[0],
-                self.kind.databases,
+                databases_for(self.kind),
                 True,
             ),
         ]

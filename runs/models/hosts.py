@@ -7,8 +7,8 @@ from django.db.models import Q
 from django.urls import reverse
 
 from runs.errors import BadInput
-from runs.validation import NAME_LENGTH, choose_from, one_line
 from runs.placeholders import check_line
+from runs.validation import NAME_LENGTH, choose_from, one_line
 
 # The databases' own install scripts break on anything else, and PATH has no quoting.
 FOLDER = r"(/(?!\.\.?(/|:|\Z))[\w.+-]+)+/?"

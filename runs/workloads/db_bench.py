@@ -7,9 +7,9 @@ from pydantic import Field
 
 from runs.errors import BadInput
 from runs.results import Cell, Format, Parsed, Result
+from runs.tool_output import NUMBER, columns, last, squeezed
 from runs.validation import Whole
 from runs.workloads.base import MIB, Command, Target, Timed, flags, tests_from
-from runs.tool_output import NUMBER, columns, last, squeezed
 
 ON_LOADED_DATA = ("readrandom", "seekrandom", "readwhilewriting", "overwrite")
 PESSIMISTIC = "randomtransaction pessimistic"

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from runs.errors import BadInput
 from runs.results import Cell, Format, Parsed, Result
+from runs.tool_output import NUMBER, columns, last, numbers, runs_in
 from runs.validation import Whole
 from runs.workloads.base import MIB, Command, Needs, Target, Timed, flags, tests_from
-from runs.tool_output import NUMBER, columns, last, numbers, runs_in
 
 Tests: Any = tests_from(["select-only", "simple-update", "tpcb-like"])
 _NAMES = {"tpc-b": "tpcb-like", "select only": "select-only"}

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from runs.errors import BadInput
 from runs.results import Cell, Format, Parsed, Result, Series
+from runs.tool_output import NUMBER, columns, last, numbers, runs_in
 from runs.validation import Whole
 from runs.workloads.base import ENGINES, MIB, Command, Needs, Target, Timed, flags
-from runs.tool_output import NUMBER, columns, last, numbers, runs_in
 from runs.workloads.connection import Dialect
 
 TABLES = "warehouse district customer history new_order orders order_line stock item"

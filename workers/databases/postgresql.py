@@ -86,7 +86,13 @@ class PostgreSql(Database):
     @property
     def local(self) -> Connection:
         port = self.network.port if self.network else 5432  # it is part of the socket's name
-        return Connection(dialect=self.dialect, client=self.build.client, user="bench", socket=self.target.folder, port=port)
+        return Connection(
+            dialect=self.dialect,
+            client=self.build.client,
+            user="bench",
+            socket=self.target.folder,
+            port=port,
+        )
 
     def configure(self, settings: Values, needs: Needs) -> None:
         folder = self.target.folder

@@ -25,9 +25,8 @@ def tool_versions(rig: Rig, workload: Workload) -> dict[str, str]:
         if not found[tool]:
             remedy = tools.remedy(rig.host.facts, [tool]) if program == tool else ""
             raise HostError(f"{rig.host} has no {program}. {remedy}")
-    for option in ("script", "csv"):
-        path = getattr(workload, option, None)
-        if path and rig.shell.attempt('[ -r "$1" ]', path).status:
+    for path in workload.host_files():
+        if rig.shell.attempt('[ -r "$1" ]', path).status:
             raise HostError(f"{rig.host} has no file {path} that benchsite may read.")
     return found
 

@@ -42,7 +42,7 @@ def steps_for(
     if reuse:
         add("keep_data", "Keeping a copy of the data", 0.1)
     only = options.get("profile_only")
-    if only and getattr(workload, "settle", False):
+    if only and workload.settles_before(workload.cells()[0]):
         add("settle", "Letting the engine settle", 0.3)
     for cell in [] if only else workload.cells():
         if workload.settles_before(cell):

@@ -11,7 +11,7 @@ from runs.analysis.stacks import Stacks, read_folded
 from runs.errors import BadInput
 from runs.models import Run
 from runs.results import Cell
-from runs.workloads.base import MIB, Timed, Workload
+from runs.workloads.base import MIB, Workload
 from workers.errors import HostError
 from workers.stage import Stage
 from workers.telemetry.heap import read_heap
@@ -31,12 +31,10 @@ class Taken(NamedTuple):
 
 
 def shortened(workload: Workload, kind: str) -> Workload:
-    if not isinstance(workload, Timed):
-        return workload
-    seconds = min(MOST_SECONDS, workload.seconds)
+    """The workload as it runs under a profiler of this kind."""
     if kind == "waits":  # one look at every thread can take a second
-        seconds = max(seconds, LEAST_FOR_WAITS)
-    return workload.model_copy(update={"seconds": seconds, "insert_seconds": None})
+        return workload.shortened(MOST_SECONDS, LEAST_FOR_WAITS)
+    return workload.shortened(MOST_SECONDS)
 
 
 def profile(stage: Stage) -> None:
