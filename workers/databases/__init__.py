@@ -19,4 +19,5 @@ def all_databases() -> dict[str, type[Database]]:
 
 def databases_for(workload: type[Workload]) -> list[str]:
     """The names of the databases that a workload can run on."""
-    return [name for name, kind in all_databases().items() if workload.runs_on(name, kind.dialect)]
+    databases = all_databases()
+    return sorted(name for name in databases if workload.runs_on(name, databases[name].dialect))
