@@ -57,7 +57,7 @@ def describe(lines: Sequence[Line | None], higher_is_better: bool, threshold: fl
 def _shifts(moves_at: dict[int, list[Move]]) -> list[Shift]:
     """One shift for each first point of a new level."""
     afters = {}
-    by_after = defaultdict(list)
+    by_after: dict[int, list[Move]] = defaultdict(list)
     for moves in moves_at.values():
         after = min(move.after.points.start for move in moves)
         by_after[after] += moves
@@ -118,7 +118,7 @@ class LineStory:
         """The moves that exceed the threshold, each with the point of its shift."""
         moves = {}
         for cut in self.line.cuts:
-            if self._matters(self._step(cut)):
+            if self._matters(self.line.step(cut)):
                 moves[cut] = self._move(cut)
         for cut, move in moves.items():
             back = self._position_of_recovery(cut)
@@ -153,16 +153,16 @@ class LineStory:
     def _departures(self, positions: Sequence[int]) -> list[Departure]:
         departures = []
         for position in positions:
-            residual = float(self.residuals[position])
+            residual = self.residuals.item(position)
             if self._matters(residual):
-                ratio = self._ratio(self.fitted[position], residual)
-                point = int(self.line.points[position])
+                ratio = self._ratio(self.fitted.item(position), residual)
+                point = self.line.points.item(position)
                 departures.append(Departure(self.index, point, ratio, self._verdict(residual)))
         return departures
 
     def _move(self, cut: int) -> Move:
         start, stop = self.line.around(cut)
-        step = self._step(cut)
+        step = self.line.step(cut)
         ratio = self._ratio(self.fitted[cut - 1], step)
         before = self._level(start, cut)
         after = self._level(cut, stop)
@@ -176,14 +176,12 @@ class LineStory:
     def _position_of_recovery(self, cut: int) -> int | None:
         """Where the line first came back to its level before a cut, or went beyond it."""
         line = self.line
-        step = self._step(cut)
+        step = self.line.step(cut)
         old_stretch = (line.around(cut)[0], cut)
-        for start, stop in line.stretches():
-            if start < cut:
+        for start, stop in pairwise([*line.cuts[line.cuts.index(cut) :], len(line)]):
+            if not line.ramps and (self.fitted[start] - self.fitted[cut - 1]) / step > 1 / 2:
                 continue
             remaining = (self.fitted[start:stop] - self.fitted[cut - 1]) * np.sign(step)
-            if remaining.min() > abs(step) / 2:
-                continue
             tolerance = min(self._tolerance(old_stretch, (start, stop)), abs(step) / 2)
             if remaining.min() <= tolerance:
                 return start + int((remaining <= tolerance).argmax())
@@ -205,11 +203,7 @@ class LineStory:
         variance = 0.0
         for start, stop in (first, second):
             variance += LEVEL_VARIANCE / float((self.line.noise[start:stop] ** -2).sum())
-        return student.critical(estimates.ALPHA, self.line.df) * math.sqrt(variance)
-
-    def _step(self, cut: int) -> float:
-        start, stop = self.line.around(cut)
-        return self.line.flat(cut, stop).level - self.line.flat(start, cut).level
+        return student.critical(estimates.ALPHA, round(self.line.df, 1)) * math.sqrt(variance)
 
     def _level(self, start: int, stop: int) -> Level:
         first_value = self._value(self.fitted[start])
@@ -221,16 +215,19 @@ class LineStory:
     def _points(self, start: int, stop: int) -> range:
         return range(self.line.points[start], self.line.points[stop - 1] + 1)
 
+    def _is_zero(self, log: float) -> bool:
+        return log < self.line.zero + 1
+
     def _value(self, log: float) -> float:
-        if log < self.line.zero + 1:
+        if self._is_zero(log):
             return 0.0
         return estimates.exp(log)
 
     def _ratio(self, log: float, change: float) -> float | None:
         """The ratio that a change makes to the value that a logarithm stands for."""
-        if not self._value(log):
+        if self._is_zero(log):
             return None
-        if not self._value(log + change):
+        if self._is_zero(log + change):
             return 0.0
         return estimates.exp(change)
 

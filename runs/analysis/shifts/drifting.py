@@ -6,10 +6,11 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from runs.analysis.shifts import cutting
-from runs.analysis.shifts.line import Line, Ramp, fit_flat
+from runs.analysis.shifts.line import Floats, Integers, Line, Ramp, fit_flat
 
 SHORTEST_RAMP = 8  # steps between points
 SURCHARGE = 6.0  # a ramp has two ends to choose, so its price is a cut's and this much more
+SMALL_STEP = 2.5  # times the noise: a smaller step cannot show that it is abrupt
 NEARBY = 10  # points on each side of a cut that tell whether it is abrupt
 ABRUPT = 10.0  # by how much a step must beat a slope there
 WILD = 2.5  # times the noise: a value further from its level is pulled in before a ramp is fitted
@@ -18,61 +19,99 @@ KNOTS = 30  # positions tried for a ramp's ends: this many overall, and as many 
 
 def find_ramps(lines: Sequence[Line], price: float) -> None:
     """Gives each line its own ramps, and then those that it shares with another line."""
+    directions = {line: _gentle_directions(line) for line in lines}
+    abrupt_points = set()
+    for line in lines:
+        for cut, direction in directions[line].items():
+            if not direction:
+                abrupt_points.add(int(line.points[cut]))
+    steps = np.array(sorted(abrupt_points), np.intp)
+
     spans = set()
     for line in lines:
         ramps = []
-        for edges in _staircases(line):
-            ramp = _best_ramp(line, edges, _knots(edges))
-            if ramp and _saving(line, edges, ramp, price) > SURCHARGE:
-                ramps.append(ramp)
-                spans.add((int(line.points[ramp.start]), int(line.points[ramp.end])))
-        _take_out(line, ramps, price)
+        for edges in _staircases(line, directions[line], steps):
+            ramps += _own_ramps(line, edges, price)
+        for ramp in ramps:
+            spans.add((int(line.points[ramp.start]), int(line.points[ramp.end])))
+        if ramps:
+            _take_out(line, ramps, price)
+            directions[line] = _gentle_directions(line)
     if not spans:
         return
 
     # In a noisy line a drift looks much like one step, so a quieter line decides.
     for line in lines:
         ramps = []
-        for edges in _staircases(line):
-            ramp = _borrowed_ramp(line, edges, spans)
-            if ramp and _saving(line, edges, ramp, price) > -ABRUPT:
-                ramps.append(ramp)
-        _take_out(line, ramps, price)
+        for edges in _staircases(line, directions[line], steps):
+            borrowed = _borrowed_ramp(line, edges, spans)
+            if borrowed and _saving(line, edges, borrowed, price) > -ABRUPT:
+                ramps.append(borrowed)
+        if ramps:
+            _take_out(line, ramps, price)
+
+
+def _own_ramps(line: Line, edges: Sequence[int], price: float) -> list[Ramp]:
+    """One ramp for a staircase, or else ramps for its parts on each side of its longest level."""
+    ramp = _best_ramp(line, edges, _knots(edges))
+    if ramp and _saving(line, edges, ramp, price) > SURCHARGE:
+        return [ramp]
+    if len(edges) == 3:
+        return []
+    longest = 1 + int(np.diff(edges[1:-1]).argmax())
+    earlier = _own_ramps(line, edges[: longest + 2], price)
+    later = _own_ramps(line, edges[longest:], price)
+    return earlier + later
 
 
 def _take_out(line: Line, ramps: Sequence[Ramp], price: float) -> None:
     for ramp in ramps:
         line.add_ramp(ramp)
-    if ramps:
-        cutting.cut(line, price)
+    cutting.cut(line, price)
 
 
-def _staircases(line: Line) -> list[list[int]]:
-    """Each run of gentle cuts in one direction, with the edges before and after it."""
-    directions = {cut: _gentle_direction(line, cut) for cut in line.cuts}
+def _staircases(line: Line, directions: dict[int, int], steps: Integers) -> list[list[int]]:
+    """Each run of gentle cuts in one direction, with the edges before and after it.
+
+    A run is left out if other lines have an abrupt step, one of `steps`, at each of its cuts.
+    """
     staircases = []
     for direction, run in groupby(line.cuts, directions.__getitem__):
-        if direction:
-            cuts = list(run)
+        cuts = list(run)
+        if direction and not all(_could_be_at(line, cut, steps) for cut in cuts):
             start, _ = line.around(cuts[0])
             _, stop = line.around(cuts[-1])
             staircases.append([start, *cuts, stop])
     return staircases
 
 
-def _gentle_direction(line: Line, cut: int) -> int:
-    """1 for a cut that rises and -1 for one that falls, or 0 if it is too abrupt for a slope."""
+def _could_be_at(line: Line, cut: int, points: Integers) -> bool:
+    """Whether a cut would fit about as well at one of these ascending points."""
+    if not len(points):
+        return False
+    return bool(line.costs_of_moving(cut, line.points.searchsorted(points)).min() < ABRUPT)
+
+
+def _gentle_directions(line: Line) -> dict[int, int]:
+    """For each cut, 1 if it rises and -1 if it falls, or 0 if it is too abrupt for a slope."""
+    directions = {}
+    for cut in line.cuts:
+        directions[cut] = 0
+        if not _is_abrupt(line, cut):
+            directions[cut] = int(np.sign(line.step(cut)))
+    return directions
+
+
+def _is_abrupt(line: Line, cut: int) -> bool:
+    """Whether a step fits the points near a cut much better than a slope does."""
+    if abs(line.step(cut)) < SMALL_STEP * line.noise[cut]:
+        return False
     start, stop = line.around(cut)
-    rise = line.flat(cut, stop).level - line.flat(start, cut).level
     start = max(start, cut - NEARBY)
     stop = min(stop, cut + NEARBY)
     offsets = np.arange(stop - start) - (stop - start - 1) / 2
-    slope = offsets @ line.tamed[start:stop] / (offsets @ offsets)
-    sloped = fit_flat(line.values[start:stop] - slope * offsets, line.noise[start:stop])
-    stepped_cost = line.flat(start, cut).cost + line.flat(cut, stop).cost
-    if sloped.cost - stepped_cost > ABRUPT:
-        return 0
-    return int(np.sign(rise))
+    gain_of_slope = offsets.dot(line.tamed[start:stop]) ** 2 / offsets.dot(offsets)
+    return bool(line.rough_gain(start, cut, stop) - gain_of_slope / line.noise[cut] ** 2 > ABRUPT)
 
 
 def _knots(edges: Sequence[int]) -> list[int]:
@@ -97,9 +136,7 @@ def _borrowed_ramp(line: Line, edges: Sequence[int], spans: set[tuple[int, int]]
 def _best_ramp(line: Line, edges: Sequence[int], knots: Sequence[int]) -> Ramp | None:
     """The ramp between two of the knots that fits the values best, by least squares."""
     first = edges[0]
-    residuals = line.residuals()[first : edges[-1]]
-    limit = WILD * line.noise[first : edges[-1]]
-    values = line.values[first : edges[-1]] - residuals + np.clip(residuals, -limit, limit)
+    values = _without_wild_values(line, edges)
     values = values - values.mean()
     offsets = np.array(knots) - first
     start_indexes, end_indexes = np.nonzero(offsets - offsets[:, None] >= SHORTEST_RAMP)
@@ -120,6 +157,16 @@ def _best_ramp(line: Line, edges: Sequence[int], knots: Sequence[int]) -> Ramp |
     best = (covariances**2 / variances).argmax()
     rise = covariances[best] / variances[best] * lengths[best]
     return Ramp(first + int(starts[best]), first + int(ends[best]), float(rise))
+
+
+def _without_wild_values(line: Line, edges: Sequence[int]) -> Floats:
+    """The values of a staircase, each held near its level."""
+    parts = []
+    for start, stop in pairwise(edges):
+        level = line.flat(start, stop).level
+        limit = WILD * line.noise[start:stop]
+        parts.append(np.clip(line.values[start:stop], level - limit, level + limit))
+    return np.concatenate(parts)
 
 
 def _saving(line: Line, edges: Sequence[int], ramp: Ramp, price: float) -> float:

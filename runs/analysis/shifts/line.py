@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ Integers = NDArray[np.intp]
 TAIL_DF = 4  # noise is taken to follow Student's t with this many degrees of freedom
 TAIL_WIDTH = 2.8  # those degrees of freedom times the square of its scale, for a noise of one
 AGREEMENT = 4.0  # two points agree if they are within this many times the noise
+VERY_FAR = 12.0  # times the noise: chance seldom takes a point this far
+SPIKE_COST = 100.0  # of starting a level on a point that is very far from both its neighbours
 TAMING = 1.5  # times the noise: how far a tamed value may lie from its neighbours' median
 
 
@@ -52,10 +54,11 @@ def lower_median(values: Floats) -> float:
 def fit_flat(values: Floats, noise: Floats) -> Flat:
     """Finds the level of least cost by reweighting, starting from the median."""
     level = lower_median(values)
-    width = TAIL_WIDTH * noise * noise
-    for _ in range(3):
-        weights = 1 / (width + (values - level) ** 2)
-        level = float(weights @ values / weights.sum())
+    widths = TAIL_WIDTH * noise * noise
+    for _ in range(2):
+        distances = values - level
+        weights = 1 / (widths + distances * distances)
+        level += float(weights.dot(distances) / weights.sum())
     return Flat(level, float(costs((values - level) / noise).sum()))
 
 
@@ -90,9 +93,12 @@ class Line:
     def _set_values(self, values: Floats) -> None:
         self.values = values
         self._flats: dict[tuple[int, int], Flat] = {}
-        self.tamed = _tamed(values, self.noise)
-        self._weights = np.concatenate([[0], np.cumsum(self.noise**-2)])
-        self._sums = np.concatenate([[0], np.cumsum(self.tamed * self.noise**-2)])
+        # Single wild points are pulled in. Steps, and pairs of points, are kept.
+        medians = _medians_of_three(values)
+        self.tamed = np.clip(values, medians - TAMING * self.noise, medians + TAMING * self.noise)
+        self.is_spike = np.abs(values - medians) > VERY_FAR * self.noise
+        self._weights: Any = np.concatenate([[0], np.cumsum(self.noise**-2)])
+        self._sums: Any = np.concatenate([[0], np.cumsum(self.tamed * self.noise**-2)])
 
     def flat(self, start: int, stop: int) -> Flat:
         """The best single level for these positions."""
@@ -121,16 +127,23 @@ class Line:
         right_weight = self._weights[stop] - self._weights[cut]
         left_mean = (self._sums[cut] - self._sums[start]) / left_weight
         right_mean = (self._sums[stop] - self._sums[cut]) / right_weight
-        return np.asarray((right_mean - left_mean) ** 2 / (1 / left_weight + 1 / right_weight))
+        return (right_mean - left_mean) ** 2 / (1 / left_weight + 1 / right_weight)
 
-    def costs_of_moving(self, start: int, cut: int, stop: int) -> Floats:
-        """The cost of a cut at each position from start to stop, beyond its cost where it is."""
-        values = self.values[start:stop]
-        noise = self.noise[start:stop]
+    def costs_of_moving(self, cut: int, positions: Integers) -> Floats:
+        """What it would cost to move a cut to each of these ascending positions.
+
+        The cost is infinite if a level would be left with fewer than two points.
+        """
+        start, stop = self.around(cut)
+        allowed = np.minimum(np.maximum(positions, start + 2), stop - 2)
+        first = min(allowed[0], cut)
+        values = self.values[first : max(allowed[-1], cut)]
+        noise = self.noise[first : first + len(values)]
         as_left = costs((values - self.flat(start, cut).level) / noise)
         as_right = costs((values - self.flat(cut, stop).level) / noise)
-        totals = np.concatenate([[0], np.cumsum(as_left - as_right)])
-        return totals - totals[cut - start]
+        totals = np.concatenate([[0], (as_left - as_right).cumsum()])
+        extra = totals[allowed - first] - totals[cut - first] + SPIKE_COST * self.is_spike[allowed]
+        return np.where(allowed == positions, extra, np.inf)
 
     def around(self, position: int) -> tuple[int, int]:
         """The nearest cuts, or ends of the line, strictly before and after a position."""
@@ -139,6 +152,11 @@ class Line:
         start = self.cuts[earlier - 1] if earlier else 0
         stop = self.cuts[later] if later < len(self.cuts) else len(self)
         return start, stop
+
+    def step(self, cut: int) -> float:
+        """How much the level rises at a cut."""
+        start, stop = self.around(cut)
+        return self.flat(cut, stop).level - self.flat(start, cut).level
 
     def stretches(self) -> list[tuple[int, int]]:
         """The start and stop of each level."""
@@ -156,12 +174,11 @@ class Line:
         return residuals
 
 
-def _tamed(values: Floats, noise: Floats) -> Floats:
-    """The values with single wild points pulled in. Steps and pairs of points are kept."""
+def _medians_of_three(values: Floats) -> Floats:
+    """The median of each value and its two neighbours. At an end, the one neighbour."""
     if len(values) < 3:
         return values
     padded = np.concatenate([values[1:2], values, values[-2:-1]])
     lower = np.minimum(padded[:-2], padded[2:])
     upper = np.maximum(padded[:-2], padded[2:])
-    medians = np.clip(values, lower, upper)
-    return np.clip(values, medians - TAMING * noise, medians + TAMING * noise)
+    return np.clip(values, lower, upper)

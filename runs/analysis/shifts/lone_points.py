@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from runs.analysis.shifts.line import Line
+from runs.analysis.shifts.line import VERY_FAR, Line
 
 FAR = 5.0  # times the noise: a point this far from a level is not on it
-VERY_FAR = 12.0  # one line this far off needs no other line to agree
-AGREEING_SHARE = 1 / 3  # otherwise, this share of the lines that shift there must be far off
+AGREEING_SHARE = 1 / 3  # of the lines that shift there must be far off, unless one is very far
 RETURNED = 0.25  # a line has returned if its levels differ by less than this share of the leap
 SHORT_TRACK = 25  # points. In a longer track, a first point that stands alone is an outlier.
 

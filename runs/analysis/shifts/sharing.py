@@ -2,6 +2,7 @@
 
 from bisect import insort
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from runs.analysis.shifts.line import Line
 from runs.analysis.shifts.noise import LEAST_NOISE, noise_of
 
 MOVING_COST = 16.0  # the most that a line's cost may rise when its cut moves to another's point
-REACH = 20  # how many points a shift may move once all its lines have a say
 FEWEST_TO_POOL = 3  # lines
 
 
@@ -24,12 +24,12 @@ class Member(NamedTuple):
 
 def share(lines: Sequence[Line], price: float) -> None:
     """Settles every cut at the point of a shift, starting with the clearest."""
-    founders = []
+    founders: list[tuple[float, Member]] = []
     for line in lines:
         for cut in line.cuts:
             start, stop = line.around(cut)
-            founders.append((-line.gain(start, cut, stop), len(founders), Member(line, cut)))
-    for _, _, (line, cut) in sorted(founders):
+            founders.append((float(line.rough_gain(start, cut, stop)), Member(line, cut)))
+    for _, (line, cut) in sorted(founders, key=itemgetter(0), reverse=True):
         if cut in line.cuts and cut not in line.settled:
             _found_shift(lines, int(line.points[cut]))
     for point in _cuts_of_the_average(lines, price):
@@ -60,6 +60,8 @@ def _cut_for(line: Line, position: int) -> int | None:
         return None
     if position in line.cuts:
         return position
+    if line.is_spike[position]:
+        return None
     start, stop = line.around(position)
     for neighbour in (start, stop):
         if _can_move(line, neighbour, position):
@@ -89,15 +91,10 @@ def _can_move(line: Line, cut: int, position: int) -> bool:
 
 def _best_point(members: Sequence[Member], point: int) -> int:
     """The point near this one at which the members' cuts cost least in all."""
-    points = np.arange(point - REACH, point + REACH + 1)
+    points = np.arange(point - cutting.REACH, point + cutting.REACH + 1)
     totals = np.abs(points - point) * 1e-9  # a tie goes to the nearer point
     for line, cut in members:
-        start, stop = line.around(cut)
-        costs = line.costs_of_moving(start, cut, stop)
-        costs[:2] = np.inf
-        costs[-2:] = np.inf
-        offsets = np.clip(line.points.searchsorted(points), start, stop) - start
-        totals += costs[offsets]
+        totals += line.costs_of_moving(cut, line.points.searchsorted(points))
     return int(points[totals.argmin()])
 
 
