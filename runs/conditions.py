@@ -18,6 +18,10 @@ KEYS = (
     "database",
 )
 SETTING = "settings."
+HIDDEN = "(hidden)"
+_RANK = {key: index for index, key in enumerate(KEYS)}
+# A name such as "xfs" says what it is the value of, but "off" or "4" does not.
+_SPEAK_FOR_THEMSELVES = set(KEYS) - {"smt", "cpus_online"}
 
 # These say where the system is and how it talks while booting, not how the kernel behaves.
 _BOOT_PLUMBING = re.compile(
@@ -28,36 +32,62 @@ _BOOT_PLUMBING = re.compile(
 _MOUNT_PLUMBING = re.compile(r"defaults|rw|auto|noauto|nofail|_netdev|nouser|[xX]-.*|comment=.*")
 _MOUNT_SPELLINGS = {"barrier=0": "nobarrier", "barrier=1": "barrier"}
 _SIZE = re.compile(r"(\d{1,20})([kmgt])", re.IGNORECASE)
+_BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 _SWITCH = {"on": "1", "true": "1", "yes": "1", "off": "0", "false": "0", "no": "0"}
 _SECRET = re.compile(r"(password|passwd|secret|_auth|secret_key|access_key)$", re.IGNORECASE)
 
-
-_IN_A_LOG = re.compile(
-    r"((?i:(?:password|passwd|secret|_pwd)[\"']?[ \t]?=[ \t]?|--(?:\w+-)?password[ \t]+(?!-))"
-    r"|\[pass]:[ \t]*|option p with value |[ \t]-p[ \t]?(?=[^\s-])|(?<=://)[^\s:/@]{1,100}:(?=[^\s@/]+@))"
-    r"(?:'[^'\n]*'|\"[^\"\n]*\"|[^\s@]+(?=@[\w.]+[:/])|\S+)"
+_BEFORE_A_PASSWORD = (
+    r"(?i:(?:password|passwd|secret|_pwd)[\"']?[ \t]?=[ \t]?)",  # password=
+    r"(?i:--(?:\w+-)?password[ \t]+(?!-))",  # --mysql-password
+    r"\[pass]:[ \t]*",
+    r"option p with value ",
+    r"[ \t]-p[ \t]?(?=[^\s-])",
+    r"(?<=://)[^\s:/@]{1,100}:(?=[^\s@/]+@)",  # the user in an address
 )
+_PASSWORD = (
+    r"'[^'\n]*'",
+    r'"[^"\n]*"',
+    r"[^\s@]+(?=@[\w.]+[:/])",  # up to the host of an address
+    r"\S+",
+)
+_IN_A_LOG = re.compile(f"({'|'.join(_BEFORE_A_PASSWORD)})(?:{'|'.join(_PASSWORD)})")
+
+# How what is not a number sorts in a version: 6.1-rc3, then 6.1, then 6.1-generic.
+_CANDIDATE = -3
+_END = -2
+_OTHER_WORD = -1
 
 
 def split_boot_params(text: str) -> list[str]:
     """The kernel's own parameters: whatever follows `--` is for init."""
     words = re.findall(r'(?:[^\s"]|"[^"]*")+', text)
-    return words[: words.index("--")] if "--" in words else words
+    if "--" in words:
+        return words[: words.index("--")]
+    return words
 
 
 def boot_params(text: str) -> str:
-    """Sorted by name. Values of one name keep their order, since the last one usually wins."""
+    """The one spelling of a kernel's command line: without plumbing, and sorted by name.
+
+    Values of one name keep their order, since the last one usually wins.
+    """
     words = [word for word in split_boot_params(text) if not _BOOT_PLUMBING.fullmatch(word)]
-    last_of_each = reversed(dict.fromkeys(reversed(words)))
-    return " ".join(sorted(last_of_each, key=lambda word: word.partition("=")[0]))
+    last_mentions = reversed(dict.fromkeys(reversed(words)))
+    return " ".join(sorted(last_mentions, key=_name_of))
+
+
+def _name_of(word: str) -> str:
+    """The NAME of NAME=VALUE."""
+    return word.partition("=")[0]
 
 
 def mount_option_name(option: str) -> str:
     """What an option sets: `discard` and `nodiscard` set one thing, and so the last wins."""
-    return option.partition("=")[0].removeprefix("no")
+    return _name_of(option).removeprefix("no")
 
 
 def mount_options(text: str) -> str:
+    """The one spelling of mount options: sorted, and with only the last word on each thing."""
     chosen = {}
     for word in re.split(r"[,\s]+", text):
         if word and not _MOUNT_PLUMBING.fullmatch(word):
@@ -69,23 +99,30 @@ def mount_options(text: str) -> str:
 
 
 def _kibibytes(value: str) -> str:
-    whole = value.isdecimal() and len(value) < 40 and int(value) % 1024 == 0
-    return f"{int(value) // 1024}k" if whole else value
+    if value.isdecimal() and len(value) < 40 and int(value) % 1024 == 0:
+        return f"{int(value) // 1024}k"
+    return value
 
 
 def plain_value(text: str) -> str:
     """One spelling for a setting's value: `2G` is 2147483648, `ON` is 1, `75.000` is 75."""
-    if size := _SIZE.fullmatch(text):
-        return str(int(size[1]) * 1024 ** (1 + "kmgt".index(size[2].lower())))
+    size = _SIZE.fullmatch(text)
+    if size:
+        number, suffix = size.groups()
+        return str(int(number) * _BYTES[suffix.lower()])
     if re.fullmatch(r"\d+\.\d+", text):
         return text.rstrip("0").rstrip(".")
     return _SWITCH.get(text.lower(), text.lower())
 
 
 def canonical(conditions: Mapping[str, str]) -> Conditions:
-    """Equal for two sets of conditions that differ only in order, spelling and empty values."""
-    spelled = {key: canonical_value(key, value) for key, value in conditions.items()}
-    return {key: value for key, value in spelled.items() if value}
+    """The conditions in their one spelling, and without the empty ones."""
+    spelled = {}
+    for key, value in conditions.items():
+        value = canonical_value(key, value)
+        if value:
+            spelled[key] = value
+    return spelled
 
 
 def canonical_value(key: str, value: str) -> str:
@@ -103,19 +140,25 @@ def canonical_value(key: str, value: str) -> str:
 
 def as_run(requested: Mapping[str, str], observed: Mapping[str, str]) -> Conditions:
     """The standard keys and those that a run asked for, as found where they were observed."""
-    found = {**requested, **observed}
-    return {
-        key: value for key, value in found.items() if value and (key in KEYS or key in requested)
-    }
+    conditions = {}
+    for key, value in {**requested, **observed}.items():
+        if value and (key in KEYS or key in requested):
+            conditions[key] = value
+    return conditions
 
 
 def masked(log: str) -> str:
-    """Tools echo their command lines."""
-    return _IN_A_LOG.sub(lambda found: f"{found[1]}(hidden)", log)
+    """A log with its passwords hidden, since tools echo their command lines."""
+    return _IN_A_LOG.sub(rf"\1{HIDDEN}", log)
 
 
 def without_secrets(conditions: Mapping[str, str]) -> Conditions:
-    return {k: "(hidden)" if v and is_secret(k) else v for k, v in conditions.items()}
+    """The conditions, with the values of passwords and keys hidden."""
+    shown = dict(conditions)
+    for key, value in conditions.items():
+        if value and is_secret(key):
+            shown[key] = HIDDEN
+    return shown
 
 
 def is_secret(key: str) -> bool:
@@ -123,45 +166,76 @@ def is_secret(key: str) -> bool:
 
 
 def in_order(keys: Sequence[str] | set[str]) -> list[str]:
-    """The standard keys first, database settings last."""
-    rank = {key: i for i, key in enumerate(KEYS)}
-    return sorted(keys, key=lambda k: (rank.get(k, len(KEYS)), k.startswith(SETTING), k))
+    """The keys sorted: the standard ones first, and database settings last."""
+    return sorted(keys, key=_place_of)
+
+
+def _place_of(key: str) -> tuple[int, bool, str]:
+    return _RANK.get(key, len(KEYS)), key.startswith(SETTING), key
 
 
 def differing(sets: Sequence[Mapping[str, str]]) -> list[str]:
     """The keys on which the sets do not all agree."""
-    unequal = {key for other in sets[1:] for key, _ in sets[0].items() ^ other.items()}
-    spelled = {k: {canonical_value(k, c[k]) if k in c else "" for c in sets} for k in unequal}
-    return in_order({key for key, values in spelled.items() if len(values) > 1})
+    # Respelling is slow, so it is done only for the keys whose texts differ.
+    unequal = set()
+    for other in sets[1:]:
+        for key, _ in sets[0].items() ^ other.items():
+            unequal.add(key)
+    return in_order([key for key in unequal if len(_values_of(key, sets)) > 1])
+
+
+def _values_of(key: str, sets: Sequence[Mapping[str, str]]) -> set[str]:
+    """The distinct values of a key, in their one spelling. A set that lacks it has it empty."""
+    values = set()
+    for conditions in sets:
+        if key in conditions:
+            values.add(canonical_value(key, conditions[key]))
+        else:
+            values.add("")
+    return values
 
 
 def of_workload(options: Mapping[str, Any], without: Sequence[str] = ()) -> Conditions:
     """A workload's options as conditions, so that variants can be told apart by them too."""
-    return {
-        f"workload.{key}": ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        for key, value in options.items()
-        if key not in without
-    }
+    conditions = {}
+    for key, value in options.items():
+        if key in without:
+            continue
+        if isinstance(value, list):
+            value = ",".join(map(str, value))
+        conditions[f"workload.{key}"] = str(value)
+    return conditions
 
 
 def short(key: str) -> str:
+    """A key without its prefix, where it is clear what kind of thing it names."""
     return re.sub(r"^(settings|sysctl|workload)\.", "", key)
 
 
 def describe(conditions: Mapping[str, str], keys: Sequence[str]) -> str:
     """A name for a set of conditions, from these of its keys."""
-    speak_for_themselves = {*KEYS} - {"smt", "cpus_online"}
-    words = [
-        conditions[k] if k in speak_for_themselves else f"{short(k)}={conditions[k]}"
-        for k in keys
-        if conditions.get(k)
-    ]
+    words = []
+    for key in keys:
+        value = conditions.get(key)
+        if not value:
+            continue
+        if key in _SPEAK_FOR_THEMSELVES:
+            words.append(value)
+        else:
+            words.append(f"{short(key)}={value}")
     return " ".join(words) or "default"
 
 
 def version_order(release: str) -> list[tuple[int, str]]:
     """A sort key that puts 4.8 before 4.13, and 6.1-rc3 before 6.1."""
-    release = re.sub(r"^(\d+\.\d+)(?!\.?\d)", r"\1.0", release)
-    parts = re.findall(r"\d{1,18}|[^\W\d]+", release)
-    key = [(int(p), "") if p.isdecimal() else (-3 if p == "rc" else -1, p) for p in parts]
-    return [*key, (-2, "")]
+    with_patch_level = re.sub(r"^(\d+\.\d+)(?!\.?\d)", r"\1.0", release)
+    key = []
+    for part in re.findall(r"\d{1,18}|[^\W\d]+", with_patch_level):
+        if part.isdecimal():
+            key.append((int(part), ""))
+        elif part == "rc":
+            key.append((_CANDIDATE, part))
+        else:
+            key.append((_OTHER_WORD, part))
+    key.append((_END, ""))
+    return key

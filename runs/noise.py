@@ -6,8 +6,10 @@ Keys are listed by their exact names. A pattern such as "ends in _index" would a
 
 from runs.conditions import SETTING
 
+# How busy a host was at one moment.
+LOAD = frozenset({"load_average", "busy_cpus", "client.busy_cpus"})
 # What was true of one boot or one moment.
-PASSING = frozenset({"boot_id", "load_average", "busy_cpus", "client.busy_cpus", "free_space_mib"})
+PASSING = LOAD | {"boot_id", "free_space_mib"}
 # Raw text that other keys, or warnings, say again in a plain form.
 RAW = frozenset({"cmdline", "mount_defaults", "unconfirmed", "kernel_log"})
 # Where a run and its data happened to be.
@@ -31,5 +33,8 @@ _SERVER_VERSION = "innodb_version server_version server_version_num version vers
 VARIABLES = frozenset(
     SETTING + name for name in f"{_SERVER_PLACES} {_SERVER_STATE} {_SERVER_VERSION}".split()
 )
+
+# What a reader has no use for in a list of conditions, and a page folds away.
+DETAILS = RAW | {"boot_id"}
 
 NOISE = PASSING | RAW | PLACES | VARIABLES

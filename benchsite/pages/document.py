@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from benchsite.pages.panels import Layout
-from runs import conditions
+from runs import conditions, noise
 from runs.models import Plan
 from runs.reporting.comparing import Report
 
@@ -28,7 +28,7 @@ def document(report: Report, relative: bool = False) -> str:
     shared = {
         key: counted[0].observed[key]
         for key in conditions.in_order(set(counted[0].observed) - differ if counted else set())
-        if key in asked or not re.match(r"settings\.|cmdline|boot_id|mount_defaults", key)
+        if key in asked or not (key.startswith(conditions.SETTING) or key in noise.DETAILS)
     }
     context = {
         "report": report,

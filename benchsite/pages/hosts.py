@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from benchsite.access import Role, needs
 from benchsite.pages.host_forms import AllowForm, HostForm, SshHostForm
-from runs import conditions
+from runs import conditions, noise
 from runs.errors import BadInput
 from runs.models import Host, Reservation, Run
 from workers import keys
@@ -18,7 +18,7 @@ from workers.hosts import registry
 from workers.queue import any_worker
 from workers.runner.restore import release, restore_again
 
-PASSING = ("cmdline", "boot_id", "load_average", "busy_cpus", "mount_defaults")
+NOT_SHOWN = noise.DETAILS | noise.LOAD
 FORM_FIELDS = ("name", *SshHostForm.REACH, "work_dir", "tool_path", "listen_address")
 
 
@@ -53,7 +53,7 @@ def _host_page(request: HttpRequest, shown: Host, form: AllowForm) -> HttpRespon
         "can_be_changed": observed and shown.kind == Host.Kind.SSH and not shown.facts.get("ours"),
         "was_local": shown.name == registry.THIS_MACHINE and not shown.runnable,
         "fingerprint": keys.fingerprint(shown.host_key) if shown.host_key else "",
-        "observed": [(k, observed[k]) for k in keys_found if "." not in k and k not in PASSING],
+        "observed": [(k, observed[k]) for k in keys_found if "." not in k and k not in NOT_SHOWN],
         "details": [(k, observed[k]) for k in keys_found if "." in k],
         "permissions": Host.Permission.choices,
         "scratch_identity": identity.describe(shown.scratch_identity or {}),

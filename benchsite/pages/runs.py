@@ -7,9 +7,8 @@ from benchsite.access import Role, needs
 from benchsite.pages.live import live_part, live_response
 from runs import conditions
 from runs.models import Output, Run
+from runs.noise import DETAILS
 from workers.plans import again, launch
-
-DETAILS = ("cmdline", "boot_id", "mount_defaults", "unconfirmed")
 
 
 @needs(Role.READER)

@@ -29,6 +29,10 @@ class Summary:
     group: str = ""
 
 
+def _no_group(test: str) -> str:
+    return ""
+
+
 class Comparison:
     """Three families of estimates, each corrected within itself: summaries, groups and cells.
 
@@ -42,7 +46,7 @@ class Comparison:
         baseline: str | Mapping[str, str],
         higher_is_better: bool,
         threshold: float = THRESHOLD,
-        group_of: Callable[[str], str] = lambda test: "",
+        group_of: Callable[[str], str] = _no_group,
         is_a_time: bool = False,
     ) -> None:
         """`baseline` is that of every other variant, or a baseline for each variant.
@@ -58,11 +62,15 @@ class Comparison:
         self.samples_of: dict[str, list[Sample]] = {}
         for sample in self.samples:
             self.samples_of.setdefault(sample.variant, []).append(sample)
-        # Those that have values, with a common baseline first.
-        self.variants = sorted(self.samples_of, key=lambda variant: variant != baseline)
-        self.against: dict[str, str] = {}
+        self.variants = list(self.samples_of)  # only those that have values
+        if isinstance(baseline, str):
+            if baseline in self.samples_of:
+                self.variants.remove(baseline)
+                self.variants.insert(0, baseline)
+            baseline = dict.fromkeys(self.variants, baseline)
+        self.against: dict[str, str] = {}  # each variant's baseline
         for variant in self.variants:
-            wanted = baseline if isinstance(baseline, str) else baseline.get(variant)
+            wanted = baseline.get(variant)
             if wanted in self.samples_of and wanted != variant:
                 self.against[variant] = wanted
         self.baselines = set(self.against.values())
@@ -74,12 +82,15 @@ class Comparison:
 
     @cached_property
     def groups(self) -> list[Summary]:
-        """The same over each group of tests, if there is more than one group."""
+        """Each variant against its baseline in each group of tests, if there are several."""
         groups = {self.group_of(cell.test) for cell in self.cells}
         if len(groups) < 2:
             return []
         names = sorted(groups - {""})
-        family = [self._summary(variant, name) for variant in self.against for name in names]
+        family = []
+        for variant in self.against:
+            for name in names:
+                family.append(self._summary(variant, name))
         return self._judged(family)
 
     @cached_property
@@ -89,9 +100,8 @@ class Comparison:
         levels_of = {}
         for variant in self.variants:
             levels = _levels(self.samples_of[variant])
-            levels_of[variant] = {
-                cell: levels[cell] for cell in sorted(levels, key=rank.__getitem__)
-            }
+            cells = sorted(levels, key=rank.__getitem__)
+            levels_of[variant] = {cell: levels[cell] for cell in cells}
         return levels_of
 
     @cached_property
@@ -102,12 +112,13 @@ class Comparison:
     @cached_property
     def pairs_of(self) -> dict[str, dict[Cell, Pair]]:
         """For each variant that has a baseline, the cells that both have, in order and judged."""
-        pairs_of = {variant: self._pairs(variant) for variant in self.against}
+        pairs_of = {}
         family: list[tuple[Estimate, Contrast]] = []
         with_zeros = []
-        for variant, pairs in pairs_of.items():
+        for variant in self.against:
+            pairs_of[variant] = self._pairs(variant)
             positive = []
-            for pair in pairs.values():
+            for pair in pairs_of[variant].values():
                 if not self._can_be_judged(variant, pair):
                     pair.withhold_verdict()
                 elif pair.has_zero:
@@ -126,13 +137,16 @@ class Comparison:
 
     @cached_property
     def ratios(self) -> dict[tuple[str, Cell], Estimate]:
+        """The estimate of each pair, by variant and cell."""
         return {key: pair.estimate for key, pair in self.pairs.items()}
 
     def worse_cells(self, variant: str) -> list[Cell]:
         """The cells in which a variant is worse than its baseline, the worst first."""
-        pairs = self.pairs_of.get(variant, {})
-        worse = [cell for cell, pair in pairs.items() if pair.estimate.verdict == "worse"]
-        return sorted(worse, key=lambda cell: -pairs[cell].estimate.size)
+        losses = {}
+        for cell, pair in self.pairs_of.get(variant, {}).items():
+            if pair.estimate.verdict == "worse":
+                losses[cell] = pair.estimate.size
+        return sorted(losses, key=losses.__getitem__, reverse=True)
 
     def is_worse_anywhere(self, variant: str) -> bool:
         """Whether a variant is worse than its baseline in some cell or some group of tests."""
@@ -146,8 +160,10 @@ class Comparison:
         """Whether any cell or summary is worse. None if nothing has a baseline to be held to."""
         if not self.ratios:
             return None
-        of_summaries = [summary.estimate for summary in self.summaries + self.groups]
-        return any(e.verdict == "worse" for e in chain(self.ratios.values(), of_summaries))
+        for summary in self.summaries + self.groups:
+            if summary.estimate.verdict == "worse":
+                return True
+        return any(estimate.verdict == "worse" for estimate in self.ratios.values())
 
     def shared_hosts(self, variant: str) -> set[str]:
         """The hosts that ran both a variant and its baseline, in any cell."""
@@ -170,21 +186,29 @@ class Comparison:
 
     def _pairs(self, variant: str) -> dict[Cell, Pair]:
         baseline_levels = self.levels_of[self.against[variant]]
-        return {
-            cell: Pair.of(level, baseline_levels[cell])
-            for cell, level in self.levels_of[variant].items()
-            if cell in baseline_levels
-        }
+        pairs = {}
+        for cell, level in self.levels_of[variant].items():
+            if cell in baseline_levels:
+                pairs[cell] = Pair.of(level, baseline_levels[cell])
+        return pairs
 
     def _moderated(self, variant: str, pairs: list[Pair]) -> list[tuple[Estimate, Contrast]]:
         """The contrasts of one variant's cells, each borrowing variance from the others."""
-        contrasts = [_contrast(p.estimate, p.level.logs, p.baseline.logs) for p in pairs]
+        cell_estimates = []
+        contrasts = []
+        for pair in pairs:
+            cell_estimates.append(pair.estimate)
+            contrasts.append(_contrast(pair.estimate, pair.level.logs, pair.baseline.logs))
+        shared_variance = 0.0
         _, overall = self._overall[variant]
-        moderated = estimates.moderate(contrasts, overall.variance if overall else 0)
-        return list(zip([pair.estimate for pair in pairs], moderated, strict=True))
+        if overall:
+            shared_variance = overall.variance
+        moderated = estimates.moderate(contrasts, shared_variance)
+        return list(zip(cell_estimates, moderated, strict=True))
 
     @cached_property
     def _overall(self) -> dict[str, tuple[Summary, Contrast | None]]:
+        """Each variant's summary over all its cells, not yet judged."""
         return {variant: self._summary(variant, "") for variant in self.against}
 
     def _summary(self, variant: str, group: str) -> tuple[Summary, Contrast | None]:
@@ -197,8 +221,8 @@ class Comparison:
 
         shared_hosts = self.shared_hosts(variant)
         if shared_hosts:
-            samples = [sample for sample in samples if sample.host in shared_hosts]
-            baseline_samples = [s for s in baseline_samples if s.host in shared_hosts]
+            samples = _on_hosts(samples, shared_hosts)
+            baseline_samples = _on_hosts(baseline_samples, shared_hosts)
         used = in_every(samples + baseline_samples) & either
         estimate = Estimate(len(samples), len(baseline_samples))
         summary = Summary(variant, estimate, len(used), len(either) - len(used), group)
@@ -210,10 +234,10 @@ class Comparison:
 
     @cached_property
     def _cells_of(self) -> dict[str, set[Cell]]:
-        return {
-            variant: set(chain.from_iterable(sample.values for sample in samples))
-            for variant, samples in self.samples_of.items()
-        }
+        cells_of: dict[str, set[Cell]] = defaultdict(set)
+        for sample in self.samples:
+            cells_of[sample.variant].update(sample.values)
+        return cells_of
 
     def _judged(self, family: list[tuple[Summary, Contrast | None]]) -> list[Summary]:
         tested = []
@@ -229,11 +253,10 @@ class Comparison:
         """Where zeros leave no geometric mean, a summary can still say what all its cells say."""
         if summary.estimate.replicated:
             summary.estimate.verdict = "inconclusive"
-        pairs = [
-            pair
-            for cell, pair in self.pairs_of[summary.variant].items()
-            if summary.group in ("", self.group_of(cell.test))
-        ]
+        pairs = []
+        for cell, pair in self.pairs_of[summary.variant].items():
+            if not summary.group or self.group_of(cell.test) == summary.group:
+                pairs.append(pair)
         answers = {(pair.estimate.ratio, pair.estimate.verdict) for pair in pairs}
         if len(answers) == 1 and all(pair.has_zero for pair in pairs):
             summary.estimate.ratio, summary.estimate.verdict = answers.pop()
@@ -256,11 +279,15 @@ def _levels(samples: list[Sample]) -> dict[Cell, Level]:
 
 
 def _flattened(by_variant: Mapping[str, Mapping[Cell, T]]) -> dict[tuple[str, Cell], T]:
-    return {
-        (variant, cell): item
-        for variant, by_cell in by_variant.items()
-        for cell, item in by_cell.items()
-    }
+    flat = {}
+    for variant, by_cell in by_variant.items():
+        for cell, item in by_cell.items():
+            flat[variant, cell] = item
+    return flat
+
+
+def _on_hosts(samples: list[Sample], hosts: set[str]) -> list[Sample]:
+    return [sample for sample in samples if sample.host in hosts]
 
 
 def _mean_logs(samples: list[Sample], cells: set[Cell]) -> ByHost:
@@ -273,6 +300,8 @@ def _mean_logs(samples: list[Sample], cells: set[Cell]) -> ByHost:
 def _contrast(estimate: Estimate, logs: ByHost, baseline_logs: ByHost) -> Contrast:
     """The contrast of two sides. Notes their noise in the estimate."""
     contrast = estimates.contrast(estimates.strata(logs, baseline_logs))
-    if contrast.df:
-        estimate.noise = math.sqrt(contrast.variance) if contrast.has_spread else 0.0
+    if contrast.df and contrast.has_spread:
+        estimate.noise = math.sqrt(contrast.variance)
+    elif contrast.df:
+        estimate.noise = 0.0
     return contrast

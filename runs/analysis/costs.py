@@ -30,38 +30,73 @@ QUANTITIES = {
     "swap_kib": ("Swapping", "KiB/s"),
 }
 NO_DISCARDS = "this kernel or iostat has no discard counters, so TRIM counts as writes"
-_RATES = {"qps": 1, "tps": 1, "ops_per_s": 1, "rows_per_s": 1, "events_per_s": 1, "tpmc": 1 / 60}
+# The metrics that count operations, the most telling first, and the seconds that each spans.
+_RATES = {"qps": 1, "tps": 1, "ops_per_s": 1, "rows_per_s": 1, "events_per_s": 1, "tpmc": 60}
 _PER_OP = ("context_switches", "reads", "read_kib", "writes", "write_kib", "discard_kib", "flushes")
-_SHARES = {"cpu_iowait": "iowait", "cpu_steal": "steal", "utilisation": "disk_busy"}
+_SHARES = {
+    "cpu_iowait": "iowait_percent",
+    "cpu_steal": "steal_percent",
+    "utilisation": "disk_busy_percent",
+}
+_US_IN_A_PERCENT = 1e4  # one percent of a CPU is this many microseconds a second
 
 
 def rate_of(metrics: Mapping[str, float]) -> float:
-    """Operations a second: queries, where the tool counts them."""
-    return next((metrics[name] * scale for name, scale in _RATES.items() if name in metrics), 0)
+    """Operations a second: queries, where the tool counts them. Zero if no metric tells."""
+    for name, seconds in _RATES.items():
+        if name in metrics:
+            return metrics[name] / seconds
+    return 0
 
 
 def means_of(series: Series) -> dict[str, float]:
-    known = {name: [x for x in values if x is not None] for name, values in series.items()}
-    return {name: sum(values) / len(values) for name, values in known.items() if values}
+    """The mean of each quantity, over the intervals in which it is known."""
+    means = {}
+    for name, values in series.items():
+        known = [value for value in values if value is not None]
+        if known:
+            means[name] = sum(known) / len(known)
+    return means
 
 
 def costs(means: Mapping[str, float], rate: float) -> dict[str, float]:
-    """Metrics, from the means of quantities and of `cpus`, their number."""
-    found = {f"{to}_percent": means[name] for name, to in _SHARES.items() if name in means}
-    if "context_switches" in means and (ios := means.get("reads", 0) + means.get("writes", 0)):
-        found["context_switches_per_io"] = means["context_switches"] / ios
+    """The metrics that follow from the quantities' means, and from `rate` operations a second.
+
+    `means` also holds the number of CPUs, as `cpus`, if that is known.
+    """
+    metrics = _whatever_the_rate(means)
+    if rate:
+        for name in _PER_OP:
+            if name in means:
+                metrics[f"{name}_per_op"] = means[name] / rate
+        metrics |= _cpu_per_operation(means, rate)
+    return metrics
+
+
+def _whatever_the_rate(means: Mapping[str, float]) -> dict[str, float]:
+    metrics = {}
+    for quantity, metric in _SHARES.items():
+        if quantity in means:
+            metrics[metric] = means[quantity]
+    ios = means.get("reads", 0) + means.get("writes", 0)
+    if ios and "context_switches" in means:
+        metrics["context_switches_per_io"] = means["context_switches"] / ios
     if "cpus" not in means:  # then a share of them is all that can be said
-        found |= {f"{n}_percent": means[n] for n in ("cpu_user", "cpu_system") if n in means}
-    if not rate:
-        return found
-    found |= {f"{name}_per_op": means[name] / rate for name in _PER_OP if name in means}
+        for quantity in ("cpu_user", "cpu_system"):
+            if quantity in means:
+                metrics[f"{quantity}_percent"] = means[quantity]
+    return metrics
+
+
+def _cpu_per_operation(means: Mapping[str, float], rate: float) -> dict[str, float]:
+    metrics = {}
     if means.keys() >= {"cpus", "cpu_user", "cpu_system"}:
-        user, system = (
-            means[name] * means["cpus"] * 1e4 / rate for name in ("cpu_user", "cpu_system")
-        )
-        found |= {"cpu_us_per_op": user + system}
-        found |= {"cpu_user_us_per_op": user, "cpu_system_us_per_op": system}
-    for who in ("db", "client"):
-        if f"{who}_cpu" in means:
-            found[f"{who}_cpu_us_per_op"] = means[f"{who}_cpu"] * 1e4 / rate
-    return found
+        user = means["cpu_user"] * means["cpus"] * _US_IN_A_PERCENT / rate
+        system = means["cpu_system"] * means["cpus"] * _US_IN_A_PERCENT / rate
+        metrics["cpu_us_per_op"] = user + system
+        metrics["cpu_user_us_per_op"] = user
+        metrics["cpu_system_us_per_op"] = system
+    for quantity in ("db_cpu", "client_cpu"):
+        if quantity in means:
+            metrics[f"{quantity}_us_per_op"] = means[quantity] * _US_IN_A_PERCENT / rate
+    return metrics

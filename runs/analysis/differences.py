@@ -48,16 +48,16 @@ def differences(runs: Sequence[RunFacts]) -> list[Difference]:
     """Every observed condition in which the runs differ, less the noise."""
     planned = _planned(runs)
     expected = re.compile("|".join(_FOLLOWS[cause] for cause in planned if cause in _FOLLOWS))
-    every = []
+    reported = []
     for key in conditions.differing([run.observed for run in runs]):
         difference = Difference(key, True, _values_by_variant(runs, key))
         if key in planned:
-            every.append(difference)
+            reported.append(difference)
         elif key not in NOISE:
             difference.default_of_version = _follows_the_version(runs, key)
             difference.planned = difference.default_of_version or bool(expected.fullmatch(key))
-            every.append(difference)
-    return every
+            reported.append(difference)
+    return reported
 
 
 def _values_by_variant(runs: Sequence[RunFacts], key: str) -> dict[str, list[str]]:

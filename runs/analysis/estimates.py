@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from runs.analysis import student
@@ -97,7 +98,7 @@ def quotient(value: float, divisor: float) -> float:
 
 def pooled(by_host: ByHost) -> list[float]:
     """The values of all hosts in one list."""
-    return [value for values in by_host.values() for value in values]
+    return list(chain.from_iterable(by_host.values()))
 
 
 def strata(variant: ByHost, baseline: ByHost) -> list[tuple[list[float], list[float]]]:
@@ -176,7 +177,9 @@ def q_values(ps: Sequence[float]) -> list[float]:
 
 
 def verdict_of_change(rose: bool, higher_is_better: bool) -> Verdict:
-    return "better" if rose == higher_is_better else "worse"
+    if rose == higher_is_better:
+        return "better"
+    return "worse"
 
 
 def judge(

@@ -15,8 +15,12 @@ FALSE_ALARMS = 0.01  # for the experiment as a whole
 def outliers(samples: Sequence[Sample]) -> Iterator[tuple[int, float]]:
     """The id of each outlying run, and its geometric mean over that of its peers."""
     groups = _mean_logs_of_peers(samples)
-    squares = sum(estimates.sum_of_squares(list(group.values())) for group in groups)
-    df = sum(len(group) - 1 for group in groups) - 1
+    squares = 0.0
+    df = -1  # one goes to the suspect
+    for group in groups:
+        squares += estimates.sum_of_squares(list(group.values()))
+        df += len(group) - 1
+
     for group in groups:
         n = len(group)
         if n < 3:

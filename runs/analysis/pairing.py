@@ -1,7 +1,7 @@
 """Lays variants out along one condition, so that each meets the one that is otherwise equal."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -29,8 +29,8 @@ class Pivot:
     def against(self, baseline: str) -> dict[str, str]:
         """Each variant's baseline: the one that is otherwise equal, in the column `baseline`."""
         against = {}
-        for labels in self.kin:
-            rows = [self.rows[each_row] for each_row in labels]
+        for family in self.kin:
+            rows = [self.rows[labels] for labels in family]
             candidates = [row[baseline] for row in rows if baseline in row]
             if len(candidates) == 1:
                 for row in rows:
@@ -58,18 +58,16 @@ class _Entrant:
 
 def values_of(runs: Sequence[RunFacts], key: str) -> dict[int, str]:
     """Each run's value of a key, by the run's id, with one spelling for each value."""
-    return _spelled_alike(runs, key, lambda run: run.value(key))
+    return _spelled_alike(key, {run.id: run.value(key) for run in runs})
 
 
-def _spelled_alike(
-    runs: Sequence[RunFacts], key: str, value_of: Callable[[RunFacts], str]
-) -> dict[int, str]:
+def _spelled_alike(key: str, value_of_run: dict[int, str]) -> dict[int, str]:
+    """Spells equal values as the first of them was spelled."""
     first_spelling: dict[str, str] = {}
-    values = {}
-    for run in runs:
-        value = value_of(run)
-        values[run.id] = first_spelling.setdefault(plain(key, value), value or UNSET)
-    return values
+    respelled = {}
+    for run_id, value in value_of_run.items():
+        respelled[run_id] = first_spelling.setdefault(plain(key, value), value or UNSET)
+    return respelled
 
 
 def plain(key: str, value: str) -> str:
@@ -91,15 +89,19 @@ def axes(runs: Sequence[RunFacts]) -> dict[str, list[str]]:
 
 
 def pivot(runs: Sequence[RunFacts], along: str) -> Pivot:
-    """Renames the runs of a variant whose conditions differed, since they must not be pooled."""
-    # A kernel includes its boot parameters.
-    across = {"kernel", "boot_params"} if along == "kernel" else {along}
+    """The table of the runs' variants, with the values of `along` across.
+
+    Renames the runs of a variant whose conditions differed, since they must not be pooled.
+    """
+    across = {along}
+    if along == "kernel":
+        across.add("boot_params")  # a kernel includes its boot parameters
     differing = conditions.differing([run.requested for run in runs])
     keys = [key for key in differing if key not in across]
     entrants = _entrants(runs, along, keys)
     _rename_those_that_were_split(entrants)
 
-    families = defaultdict(list)
+    families = defaultdict(list)  # of entrants that differ in no key but `along`
     for entrant in entrants:
         families[entrant.labels].append(entrant)
     told_apart_by = {labels: _what_tells_apart(family) for labels, family in families.items()}
@@ -108,19 +110,28 @@ def pivot(runs: Sequence[RunFacts], along: str) -> Pivot:
     rows: dict[Labels, dict[str, str]] = {}
     kin = []
     for labels, family in families.items():
-        family_rows: dict[Labels, dict[str, str]] = defaultdict(dict)
-        for entrant in family:
-            extra = dict.fromkeys(extra_keys, "")
-            if told_apart_by[labels] == "host":
-                extra["host"] = entrant.hosts
-            elif told_apart_by[labels] == "variant":
-                extra["variant"] = entrant.variant
-            family_rows[*labels, *extra.values()][entrant.column] = entrant.runs[0].variant
+        family_rows = _rows_of_family(family, told_apart_by[labels], extra_keys)
         rows.update(family_rows)
         if len(family_rows) > 1:
             kin.append(list(family_rows))
     columns = list(dict.fromkeys(entrant.column for entrant in entrants))
     return Pivot(along, columns, keys + extra_keys, rows, kin, _lookalikes(entrants))
+
+
+def _rows_of_family(
+    family: list[_Entrant], told_apart_by: str, extra_keys: list[str]
+) -> dict[Labels, dict[str, str]]:
+    """One row, or one for each host or name if that is needed to give each entrant a place."""
+    rows: dict[Labels, dict[str, str]] = defaultdict(dict)
+    for entrant in family:
+        extra = dict.fromkeys(extra_keys, "")
+        if told_apart_by == "host":
+            extra["host"] = entrant.hosts
+        elif told_apart_by == "variant":
+            extra["variant"] = entrant.variant
+        labels = (*entrant.labels, *extra.values())
+        rows[labels][entrant.column] = entrant.runs[0].variant
+    return rows
 
 
 def _lookalikes(entrants: list[_Entrant]) -> list[list[str]]:
@@ -145,7 +156,7 @@ def _entrants(runs: Sequence[RunFacts], along: str, keys: list[str]) -> list[_En
 
 
 def _requested_values(runs: Sequence[RunFacts], key: str) -> dict[int, str]:
-    return _spelled_alike(runs, key, lambda run: run.requested.get(key, ""))
+    return _spelled_alike(key, {run.id: run.requested.get(key, "") for run in runs})
 
 
 def _rename_those_that_were_split(entrants: list[_Entrant]) -> None:

@@ -3,11 +3,14 @@
 import math
 import statistics
 
-from runs.results import Result
+from runs.results import Result, Series
 
 RATES = ("qps", "tps", "ops_per_s", "tpmc", "total_mib_s", "events_per_s")
 DRIFT = 0.05
 STALL = 0.1  # of the median
+FEWEST_INTERVALS = 5
+LOWEST_RATE = 10  # at a few events an interval, an empty one is no stall
+JITTERS = 5  # that a drift must exceed
 
 # The start of the warning about each kind.
 TITLES = {
@@ -25,29 +28,53 @@ TITLES = {
 
 
 def remarks(result: Result) -> dict[str, str]:
-    found = dict(result.remarks)
-    if errors := result.metrics.get("errors_per_s"):
-        found["errors"] = f"{errors:.3g} a second"
-    if not result.series:
-        return found
-    series = next((result.series[name] for name in RATES if name in result.series), [])
-    rates = [rate for rate in series if rate is not None]
-    # At a few events an interval, an empty one is no stall.
-    if len(rates) >= 5 and (typical := statistics.median(rates)) >= 10:
-        if stalled := sum(rate < STALL * typical for rate in rates):
-            found["stall"] = f"{stalled} of {len(rates)} intervals under a tenth of the median"
-        elif change := _drift(rates):
-            found["drift"] = f"{change:+.0%} from the first third to the last"
-    return found
+    """What the parser remarked on a result, and any errors, stall or drift. By kind."""
+    texts = dict(result.remarks)
+    errors = result.metrics.get("errors_per_s")
+    if errors:
+        texts["errors"] = f"{errors:.3g} a second"
+    if result.series:
+        texts |= _unsteadiness(_rates_in(result.series))
+    return texts
+
+
+def _rates_in(series: Series) -> list[float]:
+    """The throughput of each interval in which it is known."""
+    for name in RATES:
+        if name in series:
+            return [rate for rate in series[name] if rate is not None]
+    return []
+
+
+def _unsteadiness(rates: list[float]) -> dict[str, str]:
+    """A remark on a stall, or else on a drift, or none."""
+    if len(rates) < FEWEST_INTERVALS:
+        return {}
+    median = statistics.median(rates)
+    if median < LOWEST_RATE:
+        return {}
+    stalled = [rate for rate in rates if rate < STALL * median]
+    if stalled:
+        return {"stall": f"{len(stalled)} of {len(rates)} intervals under a tenth of the median"}
+    drift = _drift(rates)
+    if drift:
+        return {"drift": f"{drift:+.0%} from the first third to the last"}
+    return {}
 
 
 def _drift(rates: list[float]) -> float:
-    """Only a trend through all three thirds that stands well clear of the jitter."""
+    """The relative change, if it runs through all three thirds and stands clear of the jitter."""
     third = len(rates) // 3
     if third < 3:
         return 0
-    parts = rates[:third], rates[third:-third], rates[-third:]
-    first, middle, last = map(statistics.fmean, parts)
-    jitter = math.sqrt((statistics.variance(parts[0]) + statistics.variance(parts[2])) / third)
-    steady = min(first, last) <= middle <= max(first, last)
-    return last / first - 1 if steady and abs(last - first) > max(DRIFT * first, 5 * jitter) else 0
+    early_rates = rates[:third]
+    late_rates = rates[-third:]
+    first = statistics.fmean(early_rates)
+    middle = statistics.fmean(rates[third:-third])
+    last = statistics.fmean(late_rates)
+    jitter = math.sqrt((statistics.variance(early_rates) + statistics.variance(late_rates)) / third)
+    goes_one_way = min(first, last) <= middle <= max(first, last)
+    is_large = abs(last - first) > max(DRIFT * first, JITTERS * jitter)
+    if goes_one_way and is_large:
+        return last / first - 1
+    return 0

@@ -19,13 +19,16 @@ Pairs = Sequence[tuple[list[RunFacts], list[RunFacts]]]  # the runs of a variant
 
 
 def mismatches(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
-    for variant, mismatch in dict.fromkeys((run.variant, run.mismatch) for run in runs):
+    """A host did not give a run what it asked for."""
+    cases = dict.fromkeys((run.variant, run.mismatch) for run in runs)
+    for variant, mismatch in cases:
         if mismatch:
             message = f"{variant} ran without something that it asked for. {mismatch}"
             yield Doubt("mismatch", message)
 
 
 def unconfirmed(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
+    """A kernel was given boot parameters whose effect could not be seen."""
     cases = dict.fromkeys((run.variant, run.observed.get("unconfirmed")) for run in runs)
     for variant, parameters in cases:
         if parameters:
@@ -38,7 +41,10 @@ def shared_boots(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
     if "kernel" not in keys and "boot_params" not in keys:
         return
     runs_of_boot = Counter((run.variant, run.observed.get("boot_id")) for run in runs)
-    variants = [variant for (variant, boot), n in runs_of_boot.items() if boot and n > 1]
+    variants = []
+    for (variant, boot), run_count in runs_of_boot.items():
+        if boot and run_count > 1:
+            variants.append(variant)
     if variants:
         yield Doubt(
             "shared_boot",
@@ -48,6 +54,7 @@ def shared_boots(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
 
 
 def different_hosts(pairs: Pairs) -> Iterator[Doubt]:
+    """A variant and its baseline share no host, or only some."""
     for runs, baseline_runs in pairs:
         variant = runs[0].variant
         baseline = baseline_runs[0].variant
@@ -69,13 +76,18 @@ def different_hosts(pairs: Pairs) -> Iterator[Doubt]:
 
 
 def unplanned(differences: Sequence[Difference]) -> Iterator[Doubt]:
-    keys = [d.key for d in differences if d.between_variants and not d.planned]
+    """The variants differ in something that nobody meant to vary."""
+    keys = []
+    for difference in differences:
+        if difference.between_variants and not difference.planned:
+            keys.append(difference.key)
     if keys:
         message = f"The variants differ in {some(keys)}, which the plan did not vary."
         yield Doubt("unplanned_difference", message)
 
 
 def mixed(differences: Sequence[Difference]) -> Iterator[Doubt]:
+    """The runs of one variant differ among themselves."""
     keys_of_variant = defaultdict(list)
     for difference in differences:
         for variant, values in difference.values.items():
@@ -104,10 +116,12 @@ def no_effect(pairs: Pairs) -> Iterator[Doubt]:
 
 
 def tool_versions(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
-    tools = {r.observed.get("tool") or f"sysbench {r.observed.get('sysbench')}" for r in runs}
-    has_old = any(tool.startswith("sysbench 0.") for tool in tools)
-    has_new = any(tool.startswith("sysbench 1.") for tool in tools)
-    if has_old and has_new:
+    """The runs used versions of a tool that count differently."""
+    generations = set()
+    for run in runs:
+        tool = run.observed.get("tool") or f"sysbench {run.observed.get('sysbench')}"
+        generations.add(tool[: len("sysbench 1.")])
+    if generations >= {"sysbench 0.", "sysbench 1."}:
         yield Doubt(
             "tool_versions",
             "This mixes sysbench 0.x with 1.x, which also counts BEGIN and COMMIT as queries.",
@@ -115,6 +129,7 @@ def tool_versions(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
 
 
 def long_apart(pairs: Pairs) -> Iterator[Doubt]:
+    """A baseline ran long before a variant, or long after it."""
     variants_by_gap = defaultdict(list)
     for runs, baseline_runs in pairs:
         times = _times_of(runs)
@@ -134,11 +149,14 @@ def long_apart(pairs: Pairs) -> Iterator[Doubt]:
 
 
 def _times_of(runs: list[RunFacts]) -> list[datetime]:
-    times = [run.started_at for run in runs] + [run.finished_at for run in runs]
+    times = []
+    for run in runs:
+        times += [run.started_at, run.finished_at]
     return [time for time in times if time]
 
 
 def outlying(runs: Sequence[RunFacts], samples: Sequence[Sample]) -> Iterator[Doubt]:
+    """A run stands far apart from the others of its variant and host."""
     by_id = {run.id: run for run in runs}
     for run_id, ratio in outliers(samples):
         yield Doubt(
@@ -149,6 +167,7 @@ def outlying(runs: Sequence[RunFacts], samples: Sequence[Sample]) -> Iterator[Do
 
 
 def busy_hosts(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
+    """At least one whole CPU was in use before a run began."""
     at_least_one = re.compile("[1-9]")
     busy = [run for run in runs if at_least_one.match(run.observed.get("busy_cpus", ""))]
     if busy:
@@ -169,6 +188,7 @@ def remarks(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
 
 
 def runs_left_out(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
+    """Some runs do not count: they failed, were cancelled or are excluded."""
     ended_badly = Counter(run.status for run in runs if run.status in ("failed", "cancelled"))
     if ended_badly:
         parts = some(count(n, f"{status} run") for status, n in ended_badly.items())

@@ -12,6 +12,8 @@ from runs.results import Cell
 ENOUGH_COUNTS = 5  # for three parameters
 GOOD_FIT = 0.9
 LARGEST = 1e100  # throughput. Beyond it, a curve could overflow
+_OF_SPEED = {"better": "faster", "worse": "slower"}
+_OF_SCALING = {"better": "less slow", "worse": "further from linear"}
 
 
 class Declined(Exception):
@@ -66,6 +68,7 @@ def fit(points: Mapping[int, float]) -> Fit:
 
 
 def _check(points: Mapping[int, float]) -> None:
+    """Declines points that cannot support a fit."""
     if len(points) < ENOUGH_COUNTS:
         raise Declined(f"A fit needs {ENOUGH_COUNTS} thread counts, and this has {len(points)}.")
     if min(points) > 2:
@@ -78,7 +81,7 @@ def _check(points: Mapping[int, float]) -> None:
 
 @dataclass
 class Change:
-    """A change split in two. Their product is the ratio at the highest thread count."""
+    """A change split in two. The parts' product is the ratio at the highest thread count."""
 
     threads: int
     speed: Estimate  # at one thread
@@ -118,6 +121,11 @@ def in_words(change: Change) -> str:
     """Whether a change made one thread faster, the speed-up greater, or both."""
     if change.speed.verdict == "unreplicated":
         return "one run cannot tell"
-    speed = {"better": "faster", "worse": "slower"}.get(change.speed.verdict)
-    scaling = {"better": "less slow", "worse": "further from linear"}.get(change.scaling.verdict)
-    return " and ".join(filter(None, [speed, scaling])) or "no clear change"
+    words = []
+    if change.speed.changed:
+        words.append(_OF_SPEED[change.speed.verdict])
+    if change.scaling.changed:
+        words.append(_OF_SCALING[change.scaling.verdict])
+    if not words:
+        return "no clear change"
+    return " and ".join(words)

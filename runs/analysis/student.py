@@ -6,7 +6,8 @@ from functools import lru_cache
 
 def two_sided(t: float, df: float) -> float:
     """The chance of lying further than t from zero."""
-    x, rest = df / (df + t * t), t * t / (df + t * t)
+    x = df / (df + t * t)
+    rest = t * t / (df + t * t)  # 1 - x, without the rounding
     if not x or not rest:
         return x
     a = df / 2
@@ -19,30 +20,41 @@ def two_sided(t: float, df: float) -> float:
 
 @lru_cache(1000)
 def critical(chance: float, df: float) -> float:
-    """The inverse, by Newton's method. The curve is convex, so no step overshoots."""
-    t, step = 0.0, 1.0
+    """The t beyond which this chance lies: the inverse of `two_sided`.
+
+    It is found by Newton's method. The curve is convex, so no step overshoots.
+    """
+    t = 0.0
+    step = 1.0
     while step > 1e-11 * t:
-        density = math.exp(-(df + 1) / 2 * math.log1p(t * t / df) - _log_beta(df)) / math.sqrt(df)
-        t += (step := (two_sided(t, df) - chance) / (2 * density))
+        step = (two_sided(t, df) - chance) / (2 * _density(t, df))
+        t += step
     return t
+
+
+def _density(t: float, df: float) -> float:
+    return math.exp(-(df + 1) / 2 * math.log1p(t * t / df) - _log_beta(df)) / math.sqrt(df)
 
 
 @lru_cache(1000)
 def _log_beta(df: float) -> float:
+    """The logarithm of the beta function B(df / 2, 1 / 2)."""
     return math.lgamma(df / 2) + math.lgamma(0.5) - math.lgamma(df / 2 + 0.5)
 
 
 def _fraction(x: float, a: float, b: float) -> float:
-    """1 + d1 / (1 + d2 / ...), as in DLMF 8.17.22, by Lentz's method."""
-    value, c, d = 1.0, 1.0, 0.0
+    """The continued fraction 1 + d1 / (1 + d2 / ...) of DLMF 8.17.22, by Lentz's method."""
+    value = 1.0
+    numerator_ratio = 1.0  # of this approximation to the one before
+    denominator_ratio = 0.0  # of the one before to this one
     for m in range(10_000):
         n = a + 2 * m
-        for term in (
-            -(a + m) * (a + b + m) * x / (n * (n + 1)),
-            (m + 1) * (b - m - 1) * x / ((n + 1) * (n + 2)),
-        ):
-            c, d = 1 + term / c, 1 / (1 + term * d)
-            value *= c * d
-        if abs(c * d - 1) < 1e-14:
+        odd_term = -(a + m) * (a + b + m) * x / (n * (n + 1))
+        even_term = (m + 1) * (b - m - 1) * x / ((n + 1) * (n + 2))
+        for term in (odd_term, even_term):
+            numerator_ratio = 1 + term / numerator_ratio
+            denominator_ratio = 1 / (1 + term * denominator_ratio)
+            value *= numerator_ratio * denominator_ratio
+        if abs(numerator_ratio * denominator_ratio - 1) < 1e-14:
             break
     return value

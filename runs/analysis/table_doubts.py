@@ -10,6 +10,7 @@ from runs.analysis.wording import count, some
 
 
 def no_baseline(comparison: Comparison, along: str) -> Iterator[Doubt]:
+    """A variant has results, and nothing to hold them against."""
     paired = comparison.against.keys() | comparison.baselines
     alone = [variant for variant in comparison.variants if variant not in paired]
     if not alone or len(comparison.variants) == 1:
@@ -23,6 +24,7 @@ def no_baseline(comparison: Comparison, along: str) -> Iterator[Doubt]:
 def missing_metric(
     comparison: Comparison, counted: Sequence[RunFacts], metric: str
 ) -> Iterator[Doubt]:
+    """A variant has runs that count, and no value of the metric that the others have."""
     lacking = [run.variant for run in counted if run.variant not in comparison.samples_of]
     if lacking and comparison.variants:
         yield Doubt("missing_metric", f"Not shown: {some(lacking)}, which measured no {metric}.")
@@ -64,6 +66,11 @@ def uneven_hosts(comparison: Comparison) -> Iterator[Doubt]:
     """Variants that share hosts on the whole may still not share them in every cell."""
     if len({sample.host for sample in comparison.samples}) < 2:
         return
+    yield from _cells_on_other_hosts(comparison)
+    yield from _uneven_curves(comparison)
+
+
+def _cells_on_other_hosts(comparison: Comparison) -> Iterator[Doubt]:
     for variant, pairs in comparison.pairs_of.items():
         apart = [cell for cell, pair in pairs.items() if not pair.shares_a_host]
         baseline = comparison.against[variant]
@@ -74,13 +81,16 @@ def uneven_hosts(comparison: Comparison) -> Iterator[Doubt]:
                 "difference between these hosts is in those ratios too. They give no verdict.",
             )
 
+
+def _uneven_curves(comparison: Comparison) -> Iterator[Doubt]:
     uneven = []
     for variant, levels in comparison.levels_of.items():
         pairs = comparison.pairs_of.get(variant, {})
         mixes_of_test = defaultdict(set)
         for cell, level in levels.items():
-            shown = pairs[cell].level if cell in pairs else level
-            mixes_of_test[cell.test].add(shown.mix)
+            if cell in pairs:
+                level = pairs[cell].level
+            mixes_of_test[cell.test].add(level.mix)
         uneven += [test for test, mixes in mixes_of_test.items() if len(mixes) > 1]
     if uneven:
         yield Doubt(
@@ -108,6 +118,7 @@ def only_names_differ(
 
 
 def identical_runs(comparison: Comparison) -> Iterator[Doubt]:
+    """Repetitions agree to the last digit."""
     exact = [summary.variant for summary in comparison.summaries if summary.estimate.noise == 0]
     if exact:
         yield Doubt(
@@ -118,6 +129,7 @@ def identical_runs(comparison: Comparison) -> Iterator[Doubt]:
 
 
 def cells_left_out(comparison: Comparison) -> Iterator[Doubt]:
+    """A summary rests on fewer cells than its variant and baseline have."""
     variants_by_share = defaultdict(list)
     for summary in comparison.summaries:
         if summary.left_out:

@@ -1,5 +1,6 @@
 """Reasons to doubt a comparison, in plain words."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from runs.analysis import run_doubts, table_doubts
@@ -55,8 +56,10 @@ def doubts(
 
 def _runs_of_each_pair(comparison: Comparison, counted: Sequence[RunFacts]) -> Pairs:
     by_id = {run.id: run for run in counted}
-    runs_of = {
-        variant: [by_id[sample.run] for sample in samples]
-        for variant, samples in comparison.samples_of.items()
-    }
-    return [(runs_of[name], runs_of[baseline]) for name, baseline in comparison.against.items()]
+    runs_of = defaultdict(list)
+    for sample in comparison.samples:
+        runs_of[sample.variant].append(by_id[sample.run])
+    pairs = []
+    for variant, baseline in comparison.against.items():
+        pairs.append((runs_of[variant], runs_of[baseline]))
+    return pairs

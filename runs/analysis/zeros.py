@@ -28,7 +28,10 @@ def judge(family: Sequence[Pair], higher_is_better: bool) -> None:
             if contrast.has_spread:
                 tested.append((pair, contrast))
 
-    ps = [estimates.SAFETY * contrast.p_and_margin()[0] for _, contrast in tested]
+    ps = []
+    for _, contrast in tested:
+        p, _ = contrast.p_and_margin()
+        ps.append(estimates.SAFETY * p)
     for (pair, contrast), q in zip(tested, estimates.q_values(ps), strict=True):
         pair.estimate.q = q
         rose = contrast.difference > 0
@@ -42,5 +45,7 @@ def _contrast(pair: Pair) -> Contrast:
     scaled = []
     for values, baseline_values in estimates.strata(pair.level.by_host, pair.baseline.by_host):
         highest = max(*values, *baseline_values) or 1
-        scaled.append(([x / highest for x in values], [x / highest for x in baseline_values]))
+        parts = [value / highest for value in values]
+        baseline_parts = [value / highest for value in baseline_values]
+        scaled.append((parts, baseline_parts))
     return estimates.contrast(scaled)

@@ -58,20 +58,25 @@ class Explanation:
 
     @cached_property
     def counted(self) -> list[Measurement]:
-        counted_runs = {run.id for run in self.report.runs if run.counts}
-        return [m for m in self.measurements if m.run_id in counted_runs]
+        """The measurements whose runs count."""
+        run_ids = {run.id for run in self.report.runs if run.counts}
+        return [measurement for measurement in self.measurements if measurement.run_id in run_ids]
 
     @cached_property
     def findings(self) -> dict[str, list[Finding]]:
         """How each variant's costs differ from its baseline's."""
-        runs = [self._costs(m, self.names[m.run_id]) for m in self.counted]
+        runs = []
+        for measurement in self.counted:
+            runs.append(self._costs(measurement, self.names[measurement.run_id]))
         return evidence(runs, self.report.comparison.against)
 
     @cached_property
     def fewest(self) -> Cell:
         """The same test at its lowest thread count."""
-        same_test = (cell for cell in self.report.comparison.cells if cell.test == self.cell.test)
-        return next(same_test, self.cell)
+        for cell in self.report.comparison.cells:
+            if cell.test == self.cell.test:
+                return cell
+        return self.cell
 
     @cached_property
     def with_threads(self) -> list[Finding]:
@@ -81,8 +86,10 @@ class Explanation:
             return []
         own_runs = {sample.run for sample in comparison.samples_of[comparison.variants[0]]}
         at_fewest = Measurement.objects.filter(run__in=own_runs, **self.fewest._asdict())
-        runs = [self._costs(m, "few") for m in at_fewest]
-        runs += [self._costs(m, "many") for m in self.counted if m.run_id in own_runs]
+        runs = [self._costs(measurement, "few") for measurement in at_fewest]
+        for measurement in self.counted:
+            if measurement.run_id in own_runs:
+                runs.append(self._costs(measurement, "many"))
         return evidence(runs, {"many": "few"}).get("many", [])
 
     def _costs(self, measurement: Measurement, side: str) -> Sample:
@@ -103,12 +110,12 @@ class Explanation:
     @property
     def profiles(self) -> list[Profile]:
         """The latest good profile of each kind, variant and host, and any later failed attempt."""
-        failed = [
-            attempt
-            for key, attempt in self._latest_profiles(empty=True).items()
-            if key not in self._good_profiles or attempt.pk > self._good_profiles[key].pk
-        ]
-        return [*self._good_profiles.values(), *failed]
+        profiles = list(self._good_profiles.values())
+        for key, attempt in self._latest_profiles(empty=True).items():
+            good = self._good_profiles.get(key)
+            if not good or attempt.pk > good.pk:
+                profiles.append(attempt)
+        return profiles
 
     def baseline_of(self, profile: Profile) -> Profile | None:
         """The profile to hold another against: of the same kind, its baseline, and its host."""
@@ -122,6 +129,7 @@ class Explanation:
         return self._latest_profiles(empty=False)
 
     def _latest_profiles(self, empty: bool) -> dict[tuple[str, str, str], Profile]:
+        """The latest of the empty profiles, or of the others, by kind, variant and host."""
         latest = {}
         for profile in self._all_profiles:
             if profile.empty == empty:
@@ -154,9 +162,7 @@ class Explanation:
             row = {variant: by_variant[variant] / done for variant, done in operations.items()}
             if max(row.values()) >= RARE:
                 rows[counter] = row
-        return {
-            counter: rows[counter] for counter in sorted(rows, key=lambda c: _likeness(rows[c]))
-        }
+        return dict(sorted(rows.items(), key=_likeness))
 
     def _profile_json(self, profile: Profile) -> dict[str, Any]:
         baseline = self.baseline_of(profile)
@@ -170,9 +176,12 @@ class Explanation:
         }
 
     def as_json(self) -> dict[str, Any]:
+        moved = {}
+        for variant, findings in self.findings.items():
+            moved[variant] = list(map(asdict, findings))
         return {
             **self.cell._asdict(),
-            "moved": {name: list(map(asdict, moved)) for name, moved in self.findings.items()},
+            "moved": moved,
             "with_threads": list(map(asdict, self.with_threads)),
             "limits": self.limits,
             "counters": self.counters(),
@@ -182,5 +191,7 @@ class Explanation:
         }
 
 
-def _likeness(by_variant: dict[str, float]) -> float:
+def _likeness(row: tuple[str, dict[str, float]]) -> float:
+    """A counter's lowest value over its highest: near zero where the variants differ most."""
+    _, by_variant = row
     return (min(by_variant.values()) + RARE) / max(by_variant.values())

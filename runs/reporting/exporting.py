@@ -41,12 +41,18 @@ def run_summary(run: Run) -> dict[str, Any]:
 
 def run_detail(run: Run, with_log: bool = False) -> dict[str, Any]:
     """A run with its conditions and values. `with_log` adds the log's end to its error."""
+    measurements = list(map(_measurement_json, _with_values(run)))
     return run_summary(run) | {
         "error": run.error if with_log else run.cause,
         "requested": run.requested,
         "observed": run.observed,
-        "measurements": [_measurement_json(m) for m in run.measurements.all() if m.metrics],
+        "measurements": measurements,
     }
+
+
+def _with_values(run: Run) -> list[Measurement]:
+    """The run's measurements, less those from which an excerpt has taken every value."""
+    return [measurement for measurement in run.measurements.all() if measurement.metrics]
 
 
 def _measurement_json(measurement: Measurement) -> dict[str, Any]:
@@ -62,7 +68,10 @@ def _measurement_json(measurement: Measurement) -> dict[str, Any]:
 
 def _warnings_of(measurement: Measurement) -> list[str]:
     cell = Cell(measurement.test, measurement.threads)
-    return [f"{TITLES[kind]} in {cell}: {text}." for kind, text in measurement.remarks.items()]
+    sentences = []
+    for kind, text in measurement.remarks.items():
+        sentences.append(f"{TITLES[kind]} in {cell}: {text}.")
+    return sentences
 
 
 class _LongTable:
@@ -113,35 +122,48 @@ def _write_xlsx(file: IO[bytes], excerpt: Excerpt) -> None:
 
 
 def _write_json(file: IO[bytes], excerpt: Excerpt) -> None:
+    """Writes a run at a time, so that memory does not grow with the experiment."""
     file.write(jsontext.dumps(_json_head(excerpt)).removesuffix(b"}") + b',"runs":[')
     separator = b"\n"
     for run in excerpt.runs():
         detail = run_detail(run)
         detail["variant"] = excerpt.name_of(run)
-        exported = [measurement for measurement in run.measurements.all() if measurement.metrics]
-        detail["warnings"] = list(chain.from_iterable(map(_warnings_of, exported)))
+        detail["warnings"] = []
+        for measurement in _with_values(run):
+            detail["warnings"] += _warnings_of(measurement)
         file.write(separator + jsontext.dumps(detail))
         separator = b",\n"
     file.write(b"\n]}\n")
 
 
 def _json_head(excerpt: Excerpt) -> dict[str, Any]:
+    """All of a JSON export but its runs."""
     experiment = excerpt.experiment
-    names = dict.fromkeys(name for source in excerpt.experiments for name in source.metrics)
-    stored = Metric.objects.in_bulk()
-    metrics = [stored[name] for name in names if name in stored]
     credits = dict.fromkeys(source.credit for source in excerpt.experiments if source.credit)
+    variants = []
+    for name, (variant, _) in excerpt.picks.items():
+        fields = {"name": name, "conditions": variant.conditions, "workload": variant.workload}
+        variants.append(fields)
     return {
         "experiment": experiment.name,
         "notes": experiment.notes,
         "credit": "; ".join(credits),
-        "metrics": [{"name": m.name, "unit": m.unit, "direction": m.direction} for m in metrics],
-        "variants": [
-            {"name": name, "conditions": variant.conditions, "workload": variant.workload}
-            for name, (variant, _) in excerpt.picks.items()
-        ],
+        "metrics": _metrics_json(excerpt.experiments),
+        "variants": variants,
         "plans": list(experiment.plans.values("text", "seed", "launched_at")),
     }
+
+
+def _metrics_json(experiments: list[Experiment]) -> list[dict[str, str]]:
+    """The unit and the direction of each metric of these experiments, the headline first."""
+    stored = Metric.objects.in_bulk()
+    described = {}
+    for experiment in experiments:
+        for name in experiment.metrics:
+            if name in stored:
+                metric = stored[name]
+                described[name] = {"name": name, "unit": metric.unit, "direction": metric.direction}
+    return list(described.values())
 
 
 _WRITERS: dict[str, Callable[[IO[bytes], Excerpt], None]] = {
@@ -164,9 +186,12 @@ def export_file(kind: str, experiment: Experiment, asked: Selection) -> IO[bytes
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    """Each ends with a whole line, so that text is never cut within a character."""
+    """The file in pieces of whole lines, so that text is never cut within a character."""
     with file:
-        while lines := file.readlines(CHUNK_BYTES):
+        while True:
+            lines = file.readlines(CHUNK_BYTES)
+            if not lines:
+                return
             yield b"".join(lines)
 
 

@@ -34,8 +34,9 @@ class Results:
 def load(experiment: Experiment | None, question: Question) -> Results:
     """The results of an experiment's variants, and of any others that the question picks."""
     picks = picks_of(experiment, question.pick)
-    experiments = [experiment] if experiment else []
-    experiments += [pick.variant.experiment for pick in picks.values()]
+    experiments = [pick.variant.experiment for pick in picks.values()]
+    if experiment:
+        experiments.insert(0, experiment)
     experiments = list(dict.fromkeys(experiments))
     if not experiments:
         raise BadInput("name an experiment, or pick some variants")
@@ -46,7 +47,9 @@ def load(experiment: Experiment | None, question: Question) -> Results:
 
 def metric_names(experiments: list[Experiment]) -> list[str]:
     """The metrics that these experiments have, the headline first."""
-    names = [name for experiment in experiments for name in experiment.metrics]
+    names = []
+    for experiment in experiments:
+        names += experiment.metrics
     if names:
         return list(dict.fromkeys(names))
     workload = all_workloads().get(experiments[0].workload)

@@ -24,11 +24,13 @@ def opening_answer(results: Results, question: Question) -> Report:
     if len(results.picks) <= GRID or any(run.status != "succeeded" for run in measuring):
         return plain
     axes = pairing.axes([run for run in plain.runs if run.counts])
-    along = next(iter(axes), "host")
-    if along == "host":
+    varied = [key for key in axes if key != "host"]
+    if not varied:
         return plain
-    pivoted = answer(results, question.model_copy(update={"along": along}))
-    return pivoted if _is_a_grid(pivoted) else plain
+    pivoted = answer(results, question.model_copy(update={"along": varied[0]}))
+    if _is_a_grid(pivoted):
+        return pivoted
+    return plain
 
 
 def _is_a_grid(report: Report) -> bool:

@@ -1,6 +1,7 @@
 """How each test of a comparison scales with its threads."""
 
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any
 
 from runs.analysis import scalability
@@ -38,7 +39,8 @@ def is_throughput(metric: Metric) -> bool:
 
 
 def curves(report: Report) -> list[Curve]:
-    return [curve for group in curves_by_table(report) for curve in group]
+    """Every variant's curve of every test."""
+    return list(chain.from_iterable(curves_by_table(report)))
 
 
 def curves_by_table(report: Report) -> list[list[Curve]]:
@@ -62,6 +64,7 @@ def curves_by_table(report: Report) -> list[list[Curve]]:
 
 
 def _fit(curve: Curve, metric: Metric) -> None:
+    """Gives the curve its fit, or the reason why it has none."""
     if not is_throughput(metric):
         curve.declined = f"The law is about throughput, not {metric}."
         return

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from django.db.models import F, Q, Value
+from django.db.models import F, Value
 from django.db.models.functions import Concat
 
 from runs import conditions
@@ -64,7 +64,9 @@ def picks_of(experiment: Experiment | None, named: Sequence[str]) -> dict[str, P
     several_experiments = len({pick.variant.experiment_id for pick in picks}) > 1
     by_name: dict[str, Pick] = {}
     for pick in dict.fromkeys(picks):
-        name = pick.full_name if several_experiments else pick.short_name
+        name = pick.short_name
+        if several_experiments:
+            name = pick.full_name
         if name in by_name:
             name += f" [{pick.variant.pk}]"
         by_name[name] = pick
@@ -87,8 +89,10 @@ def pick_named(text: str) -> Pick:
     for cut in [len(text), *at_signs[:MOST_AT_SIGNS]]:
         name = text[:cut]
         host = text[cut + 1 :]
-        is_id = name.isascii() and name.isdecimal() and len(name) < 19
-        variant = variants.filter(Q(pk=name) if is_id else Q(path=name)).first()
+        named = variants.filter(path=name)
+        if name.isascii() and name.isdecimal() and len(name) < 19:
+            named = variants.filter(pk=name)
+        variant = named.first()
         if variant and (not host or variant.runs.filter(host__name=host).exists()):
             return Pick(variant, host)
     message = f"there is no variant {text!r}: give ID or EXPERIMENT/VARIANT, with any @HOST"
