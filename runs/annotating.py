@@ -27,7 +27,10 @@ def tidy(text: str) -> str:
 
 
 def annotate(target: Experiment | Run, data: Any, seen: dict[str, str] | None = None) -> None:
-    """`seen` has the fields as their editor last saw them, so that no newer text is lost."""
+    """Saves the notes of an experiment or a run, or the reason to exclude the run.
+
+    `seen` has the fields as their editor last saw them, so that no newer text is lost.
+    """
     schema = RunNotes if isinstance(target, Run) else ExperimentNotes
     changes = validate(schema, data).model_dump(exclude_none=True)
     with transaction.atomic():

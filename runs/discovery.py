@@ -8,5 +8,9 @@ from typing import Any
 def collect(package: str, attribute: str) -> list[Any]:
     """That attribute of each module in the package that defines it, in order of module name."""
     path = importlib.import_module(package).__path__
-    modules = (importlib.import_module(f"{package}.{m.name}") for m in pkgutil.iter_modules(path))
-    return [getattr(module, attribute) for module in modules if hasattr(module, attribute)]
+    values = []
+    for listed in pkgutil.iter_modules(path):
+        module = importlib.import_module(f"{package}.{listed.name}")
+        if hasattr(module, attribute):
+            values.append(getattr(module, attribute))
+    return values

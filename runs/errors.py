@@ -10,5 +10,13 @@ class BadInput(Exception):
         super().__init__(message or "; ".join(problems))
 
 
+class BadLine(BadInput):
+    """A slip at one line of a file that is in a known format."""
+
+    def __init__(self, line: int, problem: object) -> None:
+        super().__init__(f"line {line}: {problem}")
+        self.line = line
+
+
 class Conflict(BadInput):
     """Input that is well formed, but contradicts what is already stored."""

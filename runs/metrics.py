@@ -34,11 +34,15 @@ LOWER = {
     "discard_kib_per_op": "KiB/op",
     "flushes_per_op": "flushes/op",
     "context_switches_per_io": "switches/IO",
-    **{f"{part}_us_per_op": "µs/op" for part in ("cpu_user", "cpu_system", "db_cpu", "client_cpu")},
-    **{
-        f"{part}_percent": "%"
-        for part in ("iowait", "steal", "disk_busy", "cpu_user", "cpu_system")
-    },
+    "cpu_user_us_per_op": "µs/op",
+    "cpu_system_us_per_op": "µs/op",
+    "db_cpu_us_per_op": "µs/op",
+    "client_cpu_us_per_op": "µs/op",
+    "iowait_percent": "%",
+    "steal_percent": "%",
+    "disk_busy_percent": "%",
+    "cpu_user_percent": "%",
+    "cpu_system_percent": "%",
     "write_amplification": "× logical bytes",
     "space_amplification": "× logical bytes",
     "db_size_mib": "MiB",
@@ -47,6 +51,7 @@ LOWER = {
 
 
 def known(name: str) -> MetricKind | None:
+    """The unit and direction of a metric, or None if an input must define it."""
     if name in HIGHER:
         return MetricKind(HIGHER[name], True)
     if name in LOWER:
@@ -62,8 +67,12 @@ def is_a_time(unit: str) -> bool:
 
 
 def same_unit(name: str, said: str, stored: str) -> bool:
-    """People spell units freely (`qps`, `1/s`, `msec`), but seconds are never milliseconds."""
-    said, stored = (_spelled(unit) for unit in (said, stored))
+    """Whether the unit that an input gives for a metric is the stored one.
+
+    People spell units freely (`qps`, `1/s`, `msec`), but seconds are never milliseconds.
+    """
+    said = _spelled(said)
+    stored = _spelled(stored)
     counts_per_second = stored.endswith("/s") and not stored.endswith("b/s")
     return said in (stored, name) or (counts_per_second and said in _PER_SECOND)
 
@@ -72,5 +81,7 @@ _PER_SECOND = {"1/s", "/s", "q/s", "tx/s", "op/s", "ops", "ops/s", "iops", "req/
 
 
 def _spelled(unit: str) -> str:
-    unit = re.sub(r"\s*(\bper\b|/)\s*", "/", unit.lower()).replace("µ", "u")
-    return re.sub(r"sec(ond)?s?$", "s", unit.replace("milli", "m").replace("micro", "u"))
+    """A unit in its shortest spelling: `Queries per second` is `queries/s`."""
+    unit = re.sub(r"\s*(\bper\b|/)\s*", "/", unit.lower())
+    unit = unit.replace("µ", "u").replace("milli", "m").replace("micro", "u")
+    return re.sub(r"sec(ond)?s?$", "s", unit)

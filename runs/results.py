@@ -9,16 +9,22 @@ Series = dict[str, list[float | None]]  # "second", and a list as long for each 
 
 
 class Cell(NamedTuple):
+    """One test at one thread count. Threads are None where the input does not give them."""
+
     test: str
     threads: int | None
 
     def __str__(self) -> str:
         if self.threads is None:
             return self.test
-        return f"{self.test} at {self.threads} thread{'' if self.threads == 1 else 's'}"
+        if self.threads == 1:
+            return f"{self.test} at 1 thread"
+        return f"{self.test} at {self.threads} threads"
 
 
 class MetricKind(NamedTuple):
+    """A metric's unit and direction."""
+
     unit: str
     higher_is_better: bool | None  # None where an input gives only the unit
 
@@ -42,7 +48,7 @@ class Source:
 
 @dataclass(slots=True)
 class Result:
-    """One test at one thread count."""
+    """What was measured of one cell in one run, before it is stored."""
 
     test: str
     threads: int | None
@@ -65,6 +71,8 @@ class Result:
 
 @dataclass
 class Parsed:
+    """All that a parser read: results, samples of vmstat or iostat, and warnings."""
+
     format: str
     results: list[Result]
     warnings: list[str] = field(default_factory=list)
@@ -74,11 +82,12 @@ class Parsed:
     tool: str = ""  # with its version, where the input has it
 
     def as_json(self) -> dict[str, Any]:
+        measurements = []
+        for result in self.results:
+            measurements.append(result.cell._asdict() | {"metrics": result.metrics})
         return {
             "format": self.format,
-            "measurements": [
-                {"test": r.test, "threads": r.threads, "metrics": r.metrics} for r in self.results
-            ],
+            "measurements": measurements,
             "samples": self.samples,
             "warnings": self.warnings,
         }

@@ -16,13 +16,19 @@ NAME_LENGTH = 200
 MAX_THREADS = 100_000
 
 
+def _is_control(character: str) -> bool:
+    return unicodedata.category(character) in ("Cc", "Cs")
+
+
 def one_line(text: str) -> str:
-    if not text.isprintable() and any(unicodedata.category(c) in ("Cc", "Cs") for c in text):
+    """The text without space round it. Raises ValueError if it has a control character."""
+    if not text.isprintable() and any(map(_is_control, text)):
         raise ValueError("must be one line of text, without control characters")
     return text.strip()
 
 
 def check_name(text: str) -> str:
+    """A name as it is stored. Raises ValueError if it is empty, too long or not one line."""
     text = unicodedata.normalize("NFC", one_line(text))
     if not text:
         raise ValueError("must not be empty")
@@ -32,22 +38,28 @@ def check_name(text: str) -> str:
 
 
 def check_key(text: str) -> str:
+    """Returns the key of a condition or a metric, or raises ValueError if it cannot be one."""
     if not re.fullmatch(r"\w[\w.\-/]{0,99}", text):
         raise ValueError(f"{text[:40]!r} is not a usable key: use letters, digits, _ . and -")
     return text
 
 
 def in_utc(moment: datetime) -> datetime:
-    """A time without a zone is taken as UTC."""
+    """The same moment in UTC. A time without a zone is taken to be in UTC already."""
     if not 1970 <= moment.year < 3000:
         raise ValueError("must be in the years 1970 to 2999")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if moment.tzinfo:
+        return moment.astimezone(UTC)
+    return moment.replace(tzinfo=UTC)
 
 
 def as_text(value: Any) -> Any:
+    """A flag or a number as the text that is stored for it. Anything else stays as it is."""
     if isinstance(value, bool):
         return "on" if value else "off"
-    return str(value) if isinstance(value, int | float) else value
+    if isinstance(value, int | float):
+        return str(value)
+    return value
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -65,6 +77,8 @@ Value = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_
 
 
 class Schema(BaseModel):
+    """Input that may have no keys but its fields."""
+
     model_config = ConfigDict(extra="forbid")
 
 
@@ -83,14 +97,20 @@ def validate(schema: type[S], data: Any, at: str = "") -> S:
     try:
         return schema.model_validate(data)
     except ValidationError as error:
-        fields = {
-            ".".join(str(part) for part in (at, *e["loc"]) if part not in ("", "[key]")): _plain(e)
-            for e in error.errors()[:50]
-        }
+        fields = {}
+        for problem in error.errors()[:50]:
+            fields[_path(at, problem)] = _plain(problem)
         raise BadInput(fields=fields) from None
 
 
+def _path(at: str, error: ErrorDetails) -> str:
+    """Where an error is in the input, such as `variants.0.name`."""
+    parts = [str(part) for part in (at, *error["loc"]) if part not in ("", "[key]")]
+    return ".".join(parts)
+
+
 def _plain(error: ErrorDetails) -> str:
+    """pydantic's message in our words."""
     known = {
         "missing": "is required",
         "extra_forbidden": "is not a known key",
@@ -104,6 +124,9 @@ def _plain(error: ErrorDetails) -> str:
 def choose_from(wrong: str, choices: Iterable[str]) -> str:
     """The end of an error message: the nearest choice, or else all of them."""
     choices = list(choices)
-    if near := difflib.get_close_matches(wrong, choices, n=1, cutoff=0.75):
-        return f"did you mean {near[0]!r}?"
-    return f"choose from {', '.join(map(repr, choices[:20]))}" if choices else "there are none yet"
+    if not choices:
+        return "there are none yet"
+    nearest = difflib.get_close_matches(wrong, choices, n=1, cutoff=0.75)
+    if nearest:
+        return f"did you mean {nearest[0]!r}?"
+    return f"choose from {', '.join(map(repr, choices[:20]))}"

@@ -1,6 +1,7 @@
 """Gives a measurement the vmstat or iostat log that was taken beside it."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Container, Mapping
 from typing import Any
 
@@ -23,9 +24,12 @@ _FILTERS = {
 
 def setting_of(given: Mapping[str, Any]) -> frozenset[tuple[str, Any]]:
     """The host and conditions among a file's labels, as filters of measurements."""
-    filters = {f"run__requested__{key}": value for key, value in given.items() if key in KEYS}
-    if "host" in given:
-        filters["run__host__name"] = given["host"]
+    filters = {}
+    for key, value in given.items():
+        if key in KEYS:
+            filters[f"run__requested__{key}"] = value
+        if key == "host":
+            filters["run__host__name"] = value
     return frozenset(filters.items())
 
 
@@ -35,51 +39,64 @@ def attach(
     given: Mapping[str, Any],
     recognised: Container[int] = (),
 ) -> str:
-    """Returns what to tell the user, if anything.
+    """Adds samples to the one measurement that their labels fit. Returns any remark for the user.
 
     `recognised` has the ids of stored measurements that this import has given the same host and
     conditions as the telemetry. They fit whatever they were stored with.
     """
-    wanted = {field: given[key] for key, field in _FILTERS.items() if key in given}
-    stored = Measurement.objects.filter(run__experiment=imported.experiment, **wanted)
-    ids = stored.values_list("pk", flat=True)
-    fitting = set(ids.filter(**dict(setting_of(given)))[:2])
-    if recognised:
-        fitting.update(pk for pk in ids if pk in recognised)
-    measurement = _only(fitting)
+    measurement = _measurement_for(imported, given, recognised)
     output = _output(measurement)
-    telemetry, said = dict(output.telemetry), ""
-    for source in dict.fromkeys(sample["source"] for sample in samples):
-        own = [sample for sample in samples if sample["source"] == source]
-        if source in telemetry or len(own) < 2:
-            why = "is there already" if len(own) > 1 else "has only the average since boot"
-            said = f"The {source} log of {measurement} {why}; nothing was added."
-            continue
-        spread = round(measurement.metrics.get("elapsed_s", 0) / (len(own) - 1))
-        telemetry[source] = as_series(
-            own, given.get("device", ""), given.get("interval") or spread or 1
-        )
-        imported.attached.append([measurement.pk, source])
+    telemetry = dict(output.telemetry)
+    by_source = defaultdict(list)
+    for sample in samples:
+        by_source[sample["source"]].append(sample)
+    remark = ""
+    for source, log in by_source.items():
+        about = f"The {source} log of {measurement}"
+        if len(log) < 2:
+            remark = f"{about} has only the average since boot; nothing was added."
+        elif source in telemetry:
+            remark = f"{about} is there already; nothing was added."
+        else:
+            even_spacing = round(measurement.metrics.get("elapsed_s", 0) / (len(log) - 1))
+            interval = given.get("interval") or even_spacing or 1
+            telemetry[source] = as_series(log, given.get("device", ""), interval)
+            imported.attached.append([measurement.pk, source])
     _recost(measurement, telemetry, output)
     imported.experiment.note_metrics(measurement.metrics)
-    return said
+    return remark
 
 
 def detach(imported: Import) -> None:
+    """Removes the logs that an import attached, and the costs that came from them."""
     for pk, source in imported.attached:
-        if output := Output.objects.filter(pk=pk).first():
-            telemetry = {name: each for name, each in output.telemetry.items() if name != source}
-            _recost(output.measurement, telemetry, output)
+        output = Output.objects.filter(pk=pk).first()
+        if output:
+            _recost(output.measurement, _without(output.telemetry, [source]), output)
 
 
-def _only(ids: set[int]) -> Measurement:
-    if len(ids) != 1:
+def _without(by_name: Mapping[str, Any], names: Container[str]) -> dict[str, Any]:
+    return {name: value for name, value in by_name.items() if name not in names}
+
+
+def _measurement_for(
+    imported: Import, labels: Mapping[str, Any], recognised: Container[int]
+) -> Measurement:
+    """The measurement that these labels fit. There must be exactly one."""
+    wanted = {field: labels[key] for key, field in _FILTERS.items() if key in labels}
+    stored = Measurement.objects.filter(run__experiment=imported.experiment, **wanted)
+    ids = stored.values_list("pk", flat=True)
+    fitting = set(ids.filter(**dict(setting_of(labels)))[:2])
+    if recognised:
+        fitting.update(pk for pk in ids if pk in recognised)
+    if len(fitting) != 1:
+        how_many = "several measurements" if fitting else "no measurement"
         raise BadInput(
-            f"this telemetry fits {'several measurements' if ids else 'no measurement'}: tell "
+            f"this telemetry fits {how_many}: tell "
             "which it was taken beside, as by a pattern of the file names such as "
             "{variant}/run{repetition}/*.{test}.{threads}.txt"
         )
-    return Measurement.objects.get(pk__in=ids)
+    return Measurement.objects.get(pk__in=fitting)
 
 
 def _output(measurement: Measurement) -> Output:
@@ -95,10 +112,11 @@ def _recost(measurement: Measurement, telemetry: dict[str, Any], output: Output)
     """Works the costs out anew. Those that the measurement came with stand."""
     # vmstat's bytes are of all disks, so iostat's win.
     means = means_of(telemetry.get("vmstat", {})) | means_of(telemetry.get("iostat", {}))
-    if (cpus := measurement.run.observed.get("cpus_online", "")).isdecimal():
+    cpus = measurement.run.observed.get("cpus_online", "")
+    if cpus.isdecimal():
         means.setdefault("cpus", int(cpus[:6]))  # vmstat does not print it
-    own = {k: v for k, v in measurement.metrics.items() if k not in telemetry.get("derived", ())}
-    derived = {k: v for k, v in costs(means, rate_of(own)).items() if k not in own}
+    own = _without(measurement.metrics, telemetry.get("derived", ()))
+    derived = _without(costs(means, rate_of(own)), own)
     define_metrics([Result("", None, derived)], {})
     measurement.metrics = own | derived
     if "write_kib_per_op" in derived and "discard_kib" not in means:

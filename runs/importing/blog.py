@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from itertools import permutations
 
-from runs.errors import BadInput
+from runs.errors import BadLine
 from runs.importing import long_table
 from runs.importing.wide_table import ASSUMED, NOTHING
 from runs.results import Format, Parsed
@@ -23,7 +23,7 @@ def parse(text: str) -> Parsed:
         values, label = words[: len(counts)], " ".join(words[len(counts) :])
         if header := _HEADER.fullmatch(" ".join(words)):
             if not above:
-                raise BadInput(f"line {number}: a test's name must stand above this line")
+                raise BadLine(number, "a test's name must stand above this line")
             test, counts, block, ratios, above = above, header[1].split(), [], False, ""
         elif not words:
             continue
@@ -33,7 +33,7 @@ def parse(text: str) -> Parsed:
             if ratios or _RATIO.search(line) or _is_quotient(values, block):
                 continue
             if not label or not all(_VALUE.fullmatch(v) or v.lower() in NOTHING for v in values):
-                raise BadInput(f"line {number}: expected {len(counts)} numbers, then a name")
+                raise BadLine(number, f"expected {len(counts)} numbers, then a name")
             block.append(values)
             rows += (
                 (

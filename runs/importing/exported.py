@@ -40,29 +40,54 @@ class _Export(BaseModel):
 
 
 def parse(text: str) -> Parsed:
+    """Reads every measurement of every run in an export."""
+    parsed = Parsed("export", [])
     try:
         export = validate(_Export, orjson.loads(text.replace("\\u0000", "")))
-        parsed = Parsed("export", [])
-        for i, run in enumerate(export.runs):
-            source = Source(export.experiment, run.variant, run.host, run.repetition)
-            source.conditions = conditions.as_run(run.requested, run.observed)
-            source.status = run.status if run.status in ("succeeded", "failed") else "cancelled"
-            source.credit = export.credit
-            source.started_at = run.started_at and in_utc(run.started_at)
-            source.excluded, source.mismatch = run.excluded, run.mismatch
-            parsed.results += (
-                Result(m.test, m.threads, m.metrics, m.errors, source=source, where=f"run {i + 1}")
-                for m in run.measurements
-            )
+        sources = [_source_of(run, export) for run in export.runs]
     except ValueError as error:
         raise BadInput(f"the export is cut short or damaged: {error}") from None
-    parsed.metrics = {m.name: MetricKind(m.unit, m.direction == "higher") for m in export.metrics}
-    rank = {name: i for i, name in enumerate(parsed.metrics)}
-    for result in parsed.results:  # the first is the headline
-        result.metrics = dict(
-            sorted(result.metrics.items(), key=lambda m: rank.get(m[0], len(rank)))
-        )
+    for metric in export.metrics:
+        parsed.metrics[metric.name] = MetricKind(metric.unit, metric.direction == "higher")
+    ranks = {name: rank for rank, name in enumerate(parsed.metrics)}
+    for number, (run, source) in enumerate(zip(export.runs, sources, strict=True), 1):
+        for measurement in run.measurements:
+            result = Result(
+                measurement.test,
+                measurement.threads,
+                _in_order(measurement.metrics, ranks),
+                measurement.errors,
+                source=source,
+                where=f"run {number}",
+            )
+            parsed.results.append(result)
     return parsed
 
 
-FORMAT = Format("export", lambda text: bool(re.match(r'\s*\{\s*"experiment"', text)), parse)
+def _source_of(run: _Run, export: _Export) -> Source:
+    has_ended = run.status in ("succeeded", "failed")
+    return Source(
+        experiment=export.experiment,
+        variant=run.variant,
+        host=run.host,
+        repetition=run.repetition,
+        conditions=conditions.as_run(run.requested, run.observed),
+        status=run.status if has_ended else "cancelled",
+        started_at=in_utc(run.started_at) if run.started_at else None,
+        excluded=run.excluded,
+        mismatch=run.mismatch,
+        credit=export.credit,
+    )
+
+
+def _in_order(metrics: dict[str, float], ranks: dict[str, int]) -> dict[str, float]:
+    """The metrics as the export lists them, since the first is the headline. Others come last."""
+    names = sorted(metrics, key=lambda name: ranks.get(name, len(ranks)))
+    return {name: metrics[name] for name in names}
+
+
+def _recognises(text: str) -> bool:
+    return bool(re.match(r'\s*\{\s*"experiment"', text))
+
+
+FORMAT = Format("export", _recognises, parse)

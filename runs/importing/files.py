@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 
 from runs.analysis.wording import count, some
-from runs.errors import BadInput
+from runs.errors import BadInput, BadLine
 from runs.importing import attaching, completing, labels, reading
 from runs.importing.naming import Naming
 from runs.importing.recognising import Recogniser
@@ -28,41 +28,44 @@ class Reading:
 
     name: str
     parsed: Parsed = field(default_factory=lambda: Parsed("", []))
-    given: dict[str, Any] = field(default_factory=dict)
-    problem: str = ""
+    given: dict[str, Any] = field(default_factory=dict)  # its labels
+    problem: str = ""  # why it was passed over
     digest: str = ""  # unused, but callers of 0.1.0 may pass it
     already_stored: list[tuple[str, Result]] = field(default_factory=list)  # with their variants
 
     def as_json(self) -> dict[str, Any]:
         results = self.parsed.results
+        already_stored = []
+        for variant, result in self.already_stored:
+            place = {"where": self.place_of(result), "variant": variant}
+            already_stored.append(place | result.cell._asdict())
         return {
             "name": self.name,
             "format": self.parsed.format,
             "measurements": len(results),
             "samples": len(self.parsed.samples),
-            "variants": _distinct((r.source.variant for r in results), self.given.get("variant")),
-            "tests": _distinct((r.test for r in results), self.given.get("test")),
-            "threads": _distinct((r.threads for r in results), self.given.get("threads")),
+            "variants": self._distinct("variant", [result.source.variant for result in results]),
+            "tests": self._distinct("test", [result.test for result in results]),
+            "threads": self._distinct("threads", [result.threads for result in results]),
             "first": results[0].metrics if results else {},
             "problem": self.problem,
             "warnings": list(dict.fromkeys(self.parsed.warnings)),
-            "already_stored": [
-                {"where": self.place_of(r), "variant": name, "test": r.test, "threads": r.threads}
-                for name, r in self.already_stored
-            ],
+            "already_stored": already_stored,
         }
+
+    def _distinct(self, label: str, values: list[Any]) -> list[Any]:
+        """These values and the file's own for that label, each once and without the empty."""
+        return list(filter(None, dict.fromkeys([*values, self.given.get(label)])))
 
     def place_of(self, result: Result) -> str:
         """Where in this file the result stands."""
         return result.where.removeprefix(self.name).strip()
 
 
-def _distinct(values: Iterable[Any], given: Any) -> list[Any]:
-    return list(filter(None, dict.fromkeys([*values, given])))
-
-
 @dataclass
 class Stored:
+    """What an import added to one experiment."""
+
     imported: Import
     runs: int
     measurements: int
@@ -71,22 +74,31 @@ class Stored:
 
 @dataclass
 class Report:
+    """What an import read, and what it stored."""
+
     files: list[Reading]
     stored: list[Stored] = field(default_factory=list)
 
     @property
     def warnings(self) -> list[str]:
-        left_out = [f"Left out {file.name}: {file.problem}" for file in self.files if file.problem]
-        return left_out + [
-            f"{f.name}: {w}" for f in self.files for w in dict.fromkeys(f.parsed.warnings)
-        ]
+        warnings = []
+        for file in self.files:
+            if file.problem:
+                warnings.append(f"Left out {file.name}: {file.problem}")
+        for file in self.files:
+            for warning in dict.fromkeys(file.parsed.warnings):
+                warnings.append(f"{file.name}: {warning}")
+        return warnings
 
 
 def import_files(
     paths: Sequence[str | Path], experiment: str = "", overrides: Mapping[str, str] | None = None
 ) -> Report:
-    given = {**(overrides or {}), **({"experiment": experiment} if experiment else {})}
-    return store_files(read_files(Unpacker().paths(paths), given))
+    """Reads and stores the files at these paths. `overrides` are labels for all of them."""
+    common = dict(overrides or {})
+    if experiment:
+        common["experiment"] = experiment
+    return store_files(read_files(Unpacker().paths(paths), common))
 
 
 def read_files(
@@ -95,21 +107,17 @@ def read_files(
     patterns: Sequence[str] = (),
     by_file: Mapping[str, Mapping[str, str]] | None = None,
 ) -> list[Reading]:
-    """A file's own labels win over `overrides`, those over its name, and that over its text."""
-    common, readings = labels.checked(overrides), []
+    """Parses and labels each file.
+
+    A label in `by_file` wins over one in `overrides`, that over one which `patterns` take from
+    the file's name, and that over the file's own text.
+    """
+    common = labels.checked(overrides)
+    by_file = by_file or {}
+    readings = []
     for file in files:
-        readings.append(each := Reading(file.name))
         try:
-            if isinstance(parsed := reading.read(file), BadInput):
-                # Only what is plainly no result may be passed over: a table with a slip may not.
-                if not file.optional or str(parsed).startswith("line "):
-                    raise parsed
-                each.problem = str(parsed)
-                continue
-            own = labels.checked((by_file or {}).get(file.name, {}))
-            each.parsed = parsed
-            each.given = labels.checked(labels.from_name(file.name, patterns)) | common | own
-            _label(each)
+            readings.append(_read_file(file, patterns, common, by_file.get(file.name, {})))
         except BadInput as error:
             raise BadInput(f"{file.name}: {error}") from None
     if patterns:
@@ -117,37 +125,63 @@ def read_files(
     return readings
 
 
-def _warn_of_pooling(files: list[Reading], depth: int) -> None:
-    """A folder above those that a pattern covers may be all that tells two kernels apart."""
-    first: dict[str, str] = {}
-    for file in (file for file in files if file.parsed.results):
-        above = "/".join(file.name.split("/")[:-depth])
-        if (other := first.setdefault(str(file.given), above)) != above:
-            warning = f"The pattern does not tell {above} from {other}, so they count as repeats."
-            return file.parsed.warnings.append(warning)
-
-
-def _label(file: Reading) -> None:
-    parsed, given = file.parsed, file.given
-    if "metric" in given and parsed.assumed_metric:
-        for result in parsed.results:
-            result.metrics = {given["metric"]: result.metrics[ASSUMED]}
-        if "unit" in given:
-            higher = given["direction"] == "higher" if "direction" in given else None
-            parsed.metrics[given["metric"]] = MetricKind(given["unit"], higher)
-    elif parsed.assumed_metric:
-        parsed.warnings.append(reading.ASSUMED_METRIC)
-    elif "metric" in given and parsed.results:
-        parsed.warnings.append("It names its own metrics, so the one that was set is not used.")
-    labels.apply(parsed.results, given)
+def _read_file(
+    file: File, patterns: Sequence[str], common: dict[str, Any], own: Mapping[str, str]
+) -> Reading:
+    parsed = reading.read(file)
+    if isinstance(parsed, BadInput):
+        # Only what is plainly no result may be passed over: a table with a slip may not.
+        if not file.optional or isinstance(parsed, BadLine):
+            raise parsed
+        return Reading(file.name, problem=str(parsed))
+    own_labels = labels.checked(own)
+    from_name = labels.checked(labels.from_name(file.name, patterns))
+    understood = Reading(file.name, parsed, from_name | common | own_labels)
+    _name_the_metric(understood)
+    labels.apply(parsed.results, understood.given)
     for result in parsed.results:
         result.where = f"{file.name} {result.where}"
+    return understood
+
+
+def _warn_of_pooling(files: list[Reading], depth: int) -> None:
+    """A folder above those that a pattern covers may be all that tells two kernels apart."""
+    folder_by_labels: dict[str, str] = {}
+    for file in files:
+        if not file.parsed.results:
+            continue
+        above = "/".join(file.name.split("/")[:-depth])
+        other = folder_by_labels.setdefault(str(file.given), above)
+        if other != above:
+            warning = f"The pattern does not tell {above} from {other}, so they count as repeats."
+            file.parsed.warnings.append(warning)
+            return
+
+
+def _name_the_metric(file: Reading) -> None:
+    """Gives the labels' metric to values that have none, or warns that this was not done."""
+    parsed = file.parsed
+    if "metric" in file.given and parsed.assumed_metric:
+        metric = file.given["metric"]
+        for result in parsed.results:
+            result.metrics = {metric: result.metrics[ASSUMED]}
+        if "unit" in file.given:
+            higher_is_better = None
+            if "direction" in file.given:
+                higher_is_better = file.given["direction"] == "higher"
+            parsed.metrics[metric] = MetricKind(file.given["unit"], higher_is_better)
+    elif parsed.assumed_metric:
+        parsed.warnings.append(reading.ASSUMED_METRIC)
+    elif "metric" in file.given and parsed.results:
+        parsed.warnings.append("It names its own metrics, so the one that was set is not used.")
 
 
 def store_files(files: list[Reading], dry_run: bool = False) -> Report:
+    """Stores the results in the experiments that they name. A dry run is rolled back."""
     readable = [file for file in files if not file.problem]
     if not readable:
-        raise BadInput("; ".join(f"{f.name}: {f.problem}" for f in files[:3]) or "there is no file")
+        problems = [f"{file.name}: {file.problem}" for file in files[:3]]
+        raise BadInput("; ".join(problems) or "there is no file")
     by_title: dict[str, list[Reading]] = defaultdict(list)
     for file in readable:
         titles = [result.source.experiment for result in file.parsed.results]
@@ -155,16 +189,23 @@ def store_files(files: list[Reading], dry_run: bool = False) -> Report:
             if not title:
                 raise BadInput(f"{file.name} does not name its experiment: give --experiment NAME")
             by_title[title].append(file)
+    report = Report(files)
     with transaction.atomic():
         experiments = [Experiment.locked(title) for title in sorted(by_title)]
-        stored = [_store(experiment, by_title[experiment.name]) for experiment in experiments]
+        for experiment in experiments:
+            stored = _store(experiment, by_title[experiment.name])
+            if stored:
+                report.stored.append(stored)
         transaction.set_rollback(dry_run)
-    return Report(files, [each for each in stored if each])
+    return report
 
 
 def _store(experiment: Experiment, files: list[Reading]) -> Stored | None:
+    """Stores what the files have for one experiment. None if it had all of that already."""
     imported = experiment.imports.create(name=some([Path(file.name).name for file in files], 3))
-    results = [result for file in files for result in _results_for(experiment, file)]
+    results = []
+    for file in files:
+        results += _results_for(experiment, file)
     naming = Naming(experiment, results)
     recogniser = Recogniser(naming, results)
     fresh: list[Result] = []
@@ -223,7 +264,9 @@ def _new_results(
             summary = f"It is already in {name!r}; nothing was added"
         else:
             summary = f"Left out {count(len(already_stored), 'measurement')} already in {name!r}"
-        listed = (f"{r.cell} of {variant} ({file.place_of(r)})" for variant, r in already_stored)
+        listed = []
+        for variant, result in already_stored:
+            listed.append(f"{result.cell} of {variant} ({file.place_of(result)})")
         file.parsed.warnings.append(f"{summary}: {some(listed, LISTED)}.")
     return fresh
 
@@ -243,7 +286,10 @@ def _attach_telemetry(imported: Import, file: Reading, recognised: set[int]) -> 
 
 @transaction.atomic
 def undo(imported: Import) -> int:
-    """Removes what it stored, and whatever that leaves empty. Returns how many measurements."""
+    """Removes what an import stored, and whatever that leaves empty.
+
+    Returns the number of measurements that it removed.
+    """
     experiment = Experiment.locked(imported.experiment.name)
     audit(f"deleted the import of {imported} from {experiment.name!r}")
     attaching.detach(imported)
@@ -256,7 +302,9 @@ def undo(imported: Import) -> int:
     experiment.runs.filter(plan=None, measurements=None).delete()
     experiment.variants.filter(runs=None).delete()
     left = Measurement.objects.filter(run__experiment=experiment).values_list("metrics", flat=True)
-    names = {name for metrics in left.iterator() for name in metrics}
+    names: set[str] = set()
+    for metrics in left.iterator():
+        names.update(metrics)
     experiment.metrics = [name for name in experiment.metrics if name in names]
     experiment.save()
     if not experiment.runs.exists():

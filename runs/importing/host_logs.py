@@ -1,10 +1,9 @@
 """Reads vmstat and iostat. Columns differ by version, so they are found by their headings."""
 
 import re
-from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from runs.errors import BadInput
 from runs.results import Format, Parsed, Series
@@ -15,105 +14,197 @@ _NUMBER = re.compile(r"\d{1,20}([.,]\d{1,9})?[kMGT%]?")
 _TIME = re.compile(r"\b\d\d:\d\d:\d\d\b(?: [AP]M)?")
 _VMSTAT = re.compile(r"\br +b +swpd +free\b.*")
 _IOSTAT = re.compile(r"\bDevice:?[ \t]+(?:tps|r/s|rrqm/s|w/s|d/s|f/s)\b.*|\btps +kB.* Device")
-_CPU = {"us": "cpu_user", "sy": "cpu_system", "wa": "cpu_iowait", "st": "cpu_steal"}
-_VM = _CPU | {"r": "run_queue", "cs": "context_switches", "in": "interrupts"}
+# vmstat's headings, and our names for them.
+_VM = {
+    "us": "cpu_user",
+    "sy": "cpu_system",
+    "wa": "cpu_iowait",
+    "st": "cpu_steal",
+    "r": "run_queue",
+    "cs": "context_switches",
+    "in": "interrupts",
+}
+_VM_MEMORY = {"free": "free_mib", "cache": "cache_mib", "swpd": "swap_mib"}
+_VM_BLOCKS = {"bi": "read_kib", "bo": "write_kib"}
+# iostat's headings, and our names for them.
+_CPU_WAITS = {"%iowait": "cpu_iowait", "%steal": "cpu_steal"}
+_DISK = {
+    "r/s": "reads",
+    "w/s": "writes",
+    "d/s": "discards",
+    "f/s": "flushes",
+    "aqu-sz": "queue_depth",
+    "avgqu-sz": "queue_depth",
+    "%util": "utilisation",
+}
+# A heading for bytes has a direction and a unit: rkB/s with -x, and kB_read/s without.
+_EXTENDED_BYTES = re.compile(r"(?P<direction>[rwd])(?P<unit>kB|MB|sec)/s")
+_BASIC_BYTES = re.compile(r"(?P<unit>kB|MB|Blk)_(?P<direction>read|wrtn|dscd)/s")
 _KIB = {"kB": 1, "MB": 1024, "sec": 0.5, "Blk": 0.5}
-_DISK = {"r/s": "reads", "w/s": "writes", "d/s": "discards", "f/s": "flushes"}
-_DISK |= {"aqu-sz": "queue_depth", "avgqu-sz": "queue_depth", "%util": "utilisation"}
-_BYTES = {"r": "read_kib", "w": "write_kib", "d": "discard_kib"}
-_BYTES |= {"read": "read_kib", "wrtn": "write_kib", "dscd": "discard_kib"}
+_DIRECTIONS = {
+    "r": "read_kib",
+    "read": "read_kib",
+    "w": "write_kib",
+    "wrtn": "write_kib",
+    "d": "discard_kib",
+    "dscd": "discard_kib",
+}
+_WHOLE_DISK = re.compile(r"([shv]|xv)d[a-z]+|nvme\d+n\d+|mmcblk\d+")
 
 
-def _values(words: list[str], count: int) -> tuple[int, list[float]] | None:
-    """The last `count` of the first run of that many numbers, and where they begin."""
-    start = 0
+class _Row(NamedTuple):
+    """The numbers of one line by their headings, and the words on either side of them."""
+
+    values: dict[str, float]
+    before: list[str]
+    after: list[str]
+
+
+def _read_row(line: str, headings: list[str]) -> _Row | None:
+    """Takes the end of the line's first stretch of numbers that has one for each heading."""
+    if not headings:
+        return None
+    words = line.split()
+    numbers_in_a_row = 0
     for end, word in enumerate([*words, ""]):
-        if not _NUMBER.fullmatch(word):
-            if end - start >= count:
-                return end - count, [_number(each) for each in words[end - count : end]]
-            start = end + 1
+        if _NUMBER.fullmatch(word):
+            numbers_in_a_row += 1
+        elif numbers_in_a_row >= len(headings):
+            start = end - len(headings)
+            values = dict(zip(headings, map(_number, words[start:end]), strict=True))
+            return _Row(values, words[:start], words[end:])
+        else:
+            numbers_in_a_row = 0
     return None
 
 
 def _number(word: str) -> float:
-    scale = 1024 ** "kMGT".index(word[-1]) if word[-1].isalpha() else 1  # from --human
-    return float(word.rstrip("kMGT%").replace(",", ".")) * scale
+    value = float(word.rstrip("kMGT%").replace(",", "."))
+    if word[-1].isalpha():  # from --human, and we count in KiB
+        return value * 1024 ** "kMGT".index(word[-1])
+    return value
+
+
+def _renamed(row: dict[str, float], names: dict[str, str]) -> dict[str, float]:
+    """The row's values under our names, for the headings that it has."""
+    return {name: row[heading] for heading, name in names.items() if heading in row}
 
 
 def parse_vmstat(text: str) -> Parsed:
-    parsed, names = Parsed("vmstat", []), list[str]()
+    """Reads a sample from each line of numbers."""
+    parsed = Parsed("vmstat", [])
+    headings: list[str] = []
     for number, line in enumerate(text.split("\n"), 1):
-        if header := _VMSTAT.search(line):
-            names = [name for name in header[0].split() if re.fullmatch("[a-z]+", name)]
-        elif names and (found := _values(line.split(), len(names))):
-            row = dict(zip(names, found[1], strict=True))
-            sample: Sample = {to: row[name] for name, to in _VM.items() if name in row}
-            memory = {"free": "free_mib", "cache": "cache_mib", "swpd": "swap_mib"}
-            sample |= {to: row[name] / 1024 for name, to in memory.items() if name in row}
-            sample["swap_kib"] = row.get("si", 0) + row.get("so", 0)
-            sample |= {
-                to: row[n] for n, to in (("bi", "read_kib"), ("bo", "write_kib")) if n in row
-            }
+        header = _VMSTAT.search(line)
+        if header:
+            headings = [word for word in header[0].split() if re.fullmatch("[a-z]+", word)]
+            continue
+        row = _read_row(line, headings)
+        if row:
             time = _TIME.search(line)
-            parsed.samples.append(
-                {"since_boot": not parsed.samples, "time": time and time[0], **sample}
-            )
-        elif names and re.match(r"\s*(\d+ +){4}", line):
+            sample: Sample = {"since_boot": not parsed.samples, "time": time[0] if time else None}
+            parsed.samples.append(sample | _vmstat_figures(row.values))
+        elif headings and re.match(r"\s*(\d+ +){4}", line):
             parsed.warnings.append(f"Line {number} is cut short, and is left out.")
     return _nonempty(parsed)
 
 
-def parse_iostat(text: str) -> Parsed:
-    parsed, names, time = Parsed("iostat", []), list[str](), ""
-    cpus = last(r"\((\d{1,5}) CPU\)", text[:2000])
-    blocks: set[str] = set()
+def _vmstat_figures(row: dict[str, float]) -> dict[str, float]:
+    figures = _renamed(row, _VM)
+    for name, kib in _renamed(row, _VM_MEMORY).items():
+        figures[name] = kib / 1024
+    figures["swap_kib"] = row.get("si", 0) + row.get("so", 0)
+    return figures | _renamed(row, _VM_BLOCKS)
 
-    def enter(block: str) -> None:
-        """A sample ends where a block that it has comes again."""
-        if not parsed.samples or block in blocks or (block == "cpu" and blocks):
-            blocks.clear()
-            first: Sample = {"since_boot": not parsed.samples, "time": time or None, "devices": {}}
-            parsed.samples.append(first | ({"cpus": int(cpus)} if cpus else {}))
-        blocks.add(block)
 
-    for line in text.split("\n"):
+class _IostatReader:
+    """Is shown a log's lines in turn. A sample is a block for the CPU, and blocks for devices."""
+
+    def __init__(self, cpus: str) -> None:
+        self.cpus = cpus
+        self.samples: list[Sample] = []
+        self.blocks: set[str] = set()  # that the last sample has
+        self.headings: list[str] = []  # of the block that is being read
+        self.time: str | None = None
+
+    def read(self, line: str) -> None:
         if "avg-cpu:" in line:
-            names = line.partition("avg-cpu:")[2].split()
-            enter("cpu")
-        elif header := _IOSTAT.search(line):
-            names = [name for name in header[0].split() if not name.startswith("Device")]
-            enter(names[0])
-        elif names and (found := _values(words := line.split(), len(names))):
-            row, sample = dict(zip(names, found[1], strict=True)), parsed.samples[-1]
-            if "%user" in row:
-                sample["cpu_user"] = row["%user"] + row.get("%nice", 0)
-                sample["cpu_system"] = row.get("%system", row.get("%sys", 0))
-                sample |= {f"cpu_{n}": row[f"%{n}"] for n in ("iowait", "steal") if f"%{n}" in row}
-            else:  # a long name stands on a line of its own, and --pretty puts it last
-                name = words[found[0] - 1] if found[0] else "".join(words[len(names) :]) or "?"
-                sample["devices"].setdefault(name, {}).update(_device(row))
-        elif stamp := _TIME.search(line):
-            time, names = stamp[0], []
-        elif not line.strip():
-            names = names if parsed.samples and not parsed.samples[-1]["devices"] else []
-    return _nonempty(parsed)
+            self.headings = line.partition("avg-cpu:")[2].split()
+            self._enter("cpu")
+            return
+        header = _IOSTAT.search(line)
+        if header:
+            self.headings = [word for word in header[0].split() if not word.startswith("Device")]
+            self._enter(self.headings[0])
+            return
+        row = _read_row(line, self.headings)
+        if row:
+            self._add(row)
+            return
+        stamp = _TIME.search(line)
+        if stamp:
+            self.time = stamp[0]
+            self.headings = []
+        elif not line.strip() and self.samples and self.samples[-1]["devices"]:
+            self.headings = []
+
+    def _enter(self, block: str) -> None:
+        """Starts a block. A new sample starts with the CPU, or where a block comes again."""
+        if not self.samples or block == "cpu" or block in self.blocks:
+            self.blocks.clear()
+            sample: Sample = {"since_boot": not self.samples, "time": self.time, "devices": {}}
+            if self.cpus:
+                sample["cpus"] = int(self.cpus)
+            self.samples.append(sample)
+        self.blocks.add(block)
+
+    def _add(self, row: _Row) -> None:
+        sample = self.samples[-1]
+        if "%user" in row.values:
+            sample.update(_cpu_figures(row.values))
+            return
+        # --pretty puts the name last, and a long one stands on a line of its own.
+        device = "".join(row.after) or "?"
+        if row.before:
+            device = row.before[-1]
+        sample["devices"].setdefault(device, {}).update(_device_figures(row.values))
 
 
-def _device(row: dict[str, float]) -> dict[str, float]:
-    found = {to: row[name] for name, to in _DISK.items() if name in row}
-    for name, value in row.items():
-        if m := re.fullmatch(r"(?P<way>[rwd])(?P<unit>kB|MB|sec)/s", name) or re.fullmatch(
-            r"(?P<unit>kB|MB|Blk)_(?P<way>read|wrtn|dscd)/s", name
-        ):
-            found[_BYTES[m["way"]]] = value * _KIB[m["unit"]]
-    ios = row.get("r/s", 0) + row.get("w/s", 0)
-    if ios and ("await" in row or {"r_await", "w_await"} <= set(row)):
-        waited = sum(row.get(f"{way}_await", 0) * row.get(f"{way}/s", 0) for way in "rw")
-        found["await_ms"] = row.get("await", waited / ios)
-    return found
+def parse_iostat(text: str) -> Parsed:
+    """Reads a sample from each report."""
+    reader = _IostatReader(cpus=last(r"\((\d{1,5}) CPU\)", text[:2000]))
+    for line in text.split("\n"):
+        reader.read(line)
+    return _nonempty(Parsed("iostat", [], samples=reader.samples))
+
+
+def _cpu_figures(row: dict[str, float]) -> dict[str, float]:
+    return {
+        "cpu_user": row["%user"] + row.get("%nice", 0),
+        "cpu_system": row.get("%system", row.get("%sys", 0)),
+        **_renamed(row, _CPU_WAITS),
+    }
+
+
+def _device_figures(row: dict[str, float]) -> dict[str, float]:
+    figures = _renamed(row, _DISK)
+    for heading, value in row.items():
+        of_bytes = _EXTENDED_BYTES.fullmatch(heading) or _BASIC_BYTES.fullmatch(heading)
+        if of_bytes:
+            figures[_DIRECTIONS[of_bytes["direction"]]] = value * _KIB[of_bytes["unit"]]
+    reads = row.get("r/s", 0)
+    writes = row.get("w/s", 0)
+    if reads or writes:
+        if "await" in row:
+            figures["await_ms"] = row["await"]
+        elif "r_await" in row and "w_await" in row:
+            waited = row["r_await"] * reads + row["w_await"] * writes
+            figures["await_ms"] = waited / (reads + writes)
+    return figures
 
 
 def _nonempty(parsed: Parsed) -> Parsed:
+    """Refuses a log without samples, and marks each sample with the tool that took it."""
     if not parsed.samples:
         raise BadInput(f"this {parsed.format} log has a header but no sample")
     for sample in parsed.samples:
@@ -122,42 +213,67 @@ def _nonempty(parsed: Parsed) -> Parsed:
 
 
 def as_series(samples: list[Sample], device: str, interval: float) -> Series:
-    """Without the first sample, which is the average since boot. Time stamps beat `interval`."""
-    points, second = [], 0.0
+    """A log's samples as a series, without the first, which is the average since boot.
+
+    Samples are `interval` seconds apart, unless their time stamps say otherwise.
+    """
+    points = []
+    second = 0.0
     for before, sample in pairwise(samples):
-        second += _apart(before["time"], sample["time"]) or interval
-        point = {
-            k: v for k, v in sample.items() if isinstance(v, int | float) and k != "since_boot"
-        }
-        points.append({"second": second, **point, **_disks(sample.get("devices", {}), device)})
+        second += _seconds_between(before["time"], sample["time"]) or interval
+        point = {"second": second}
+        for name, value in sample.items():
+            if isinstance(value, int | float) and name != "since_boot":
+                point[name] = value
+        points.append(point | _total(_disks(sample.get("devices", {}), device)))
     return columns(points)
 
 
-def _apart(earlier: str | None, later: str | None) -> float:
-    with suppress(ValueError, TypeError):
-        form = "%I:%M:%S %p" if "M" in str(earlier) else "%H:%M:%S"
-        return (datetime.strptime(str(later), form) - datetime.strptime(str(earlier), form)).seconds
-    return 0
+def _seconds_between(earlier: str | None, later: str | None) -> float:
+    """0 unless both are times of day."""
+    if not earlier or not later:
+        return 0
+    form = "%I:%M:%S %p" if earlier.endswith("M") else "%H:%M:%S"
+    try:
+        return (datetime.strptime(later, form) - datetime.strptime(earlier, form)).seconds
+    except ValueError:
+        return 0
 
 
-def _disks(devices: dict[str, dict[str, float]], only: str) -> dict[str, float]:
+def _disks(devices: dict[str, dict[str, float]], only: str) -> list[dict[str, float]]:
     """Each disk once: volumes, arrays and partitions repeat the IO of the disks under them."""
-    if only and devices and only not in devices:
-        raise BadInput(f"the log has no device {only!r}, only {', '.join(devices)}")
-    real = [n for n in devices if re.fullmatch(r"([shv]|xv)d[a-z]+|nvme\d+n\d+|mmcblk\d+", n)]
-    chosen = [devices[name] for name in ([only] if only else real or devices) if name in devices]
-    found = {name: sum(d.get(name, 0) for d in chosen) for disk in chosen for name in disk}
-    if "utilisation" in found:
-        found["utilisation"] = max(disk.get("utilisation", 0) for disk in chosen)
-    if "await_ms" in found:
-        ios = [disk.get("reads", 0) + disk.get("writes", 0) for disk in chosen]
-        found["await_ms"] = sum(
-            d.get("await_ms", 0) * n for d, n in zip(chosen, ios, strict=True)
-        ) / sum(ios)
-    return found
+    if only and devices:
+        if only not in devices:
+            raise BadInput(f"the log has no device {only!r}, only {', '.join(devices)}")
+        return [devices[only]]
+    whole_disks = [figures for name, figures in devices.items() if _WHOLE_DISK.fullmatch(name)]
+    return whole_disks or list(devices.values())
 
 
-FORMATS = [
-    Format("vmstat", lambda text: bool(_VMSTAT.search(text)), parse_vmstat),
-    Format("iostat", lambda text: "avg-cpu:" in text or bool(_IOSTAT.search(text)), parse_iostat),
-]
+def _total(disks: list[dict[str, float]]) -> dict[str, float]:
+    """Adds the disks up. Utilisation is the busiest one's, and the wait is the mean of all IOs."""
+    total: dict[str, float] = {}
+    ios = 0.0
+    waited = 0.0
+    for disk in disks:
+        for name, value in disk.items():
+            total[name] = total.get(name, 0) + value
+        own_ios = disk.get("reads", 0) + disk.get("writes", 0)
+        ios += own_ios
+        waited += disk.get("await_ms", 0) * own_ios
+    if "utilisation" in total:
+        total["utilisation"] = max(disk.get("utilisation", 0) for disk in disks)
+    if "await_ms" in total:
+        total["await_ms"] = waited / ios
+    return total
+
+
+def _is_vmstat(text: str) -> bool:
+    return bool(_VMSTAT.search(text))
+
+
+def _is_iostat(text: str) -> bool:
+    return "avg-cpu:" in text or bool(_IOSTAT.search(text))
+
+
+FORMATS = [Format("vmstat", _is_vmstat, parse_vmstat), Format("iostat", _is_iostat, parse_iostat)]

@@ -11,7 +11,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from runs import conditions
-from runs.errors import BadInput
+from runs.errors import BadInput, BadLine
 from runs.importing.numbers import decimal_mark, read_number, read_whole
 from runs.progress import with_bar
 from runs.results import Cell, Format, MetricKind, Parsed, Result, Source
@@ -98,7 +98,7 @@ def read_table(
                 (skipped + reader.line_num, list(map(_unescape, cells)) if escaped else cells)
             )
     except (csv.Error, ValueError) as error:
-        raise BadInput(f"line {skipped + reader.line_num}: {error}") from None
+        raise BadLine(skipped + reader.line_num, error) from None
     return Table(header, rows)
 
 
@@ -129,13 +129,13 @@ def _gather(table: Table, delimiter: str, form: str) -> Parsed:
         mark = decimal_mark([cells[i] for _, cells in table.rows for i in numeric])
     except ValueError as error:
         line = next(line for line, cells in table.rows if any("," in cells[i] for i in numeric))
-        raise BadInput(f"line {line}: {error}") from None
+        raise BadLine(line, error) from None
     gatherer = _Gatherer(table, partial(read_number, mark=mark, point_is_decimal=delimiter != ";"))
     for line, cells in with_bar(table.rows, "Reading"):
         try:
             gatherer.add(line, cells)
         except ValueError as error:
-            raise BadInput(f"line {line}: {error}") from None
+            raise BadLine(line, error) from None
     gatherer.parsed.format = form
     return gatherer.parsed
 

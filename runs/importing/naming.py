@@ -28,6 +28,7 @@ class Naming:
             self._name(examples)
 
     def variant_of(self, source: Source) -> str:
+        """The name of the variant that a run belongs to."""
         return source.variant or self._by_spelling[frozenset(source.conditions.items())]
 
     def _name(self, examples: Mapping[frozenset, Result]) -> None:
@@ -64,6 +65,7 @@ class Naming:
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:
+    """The wanted name, cut to fit, and with a number if it is taken."""
     stem = wanted[: NAME_LENGTH - 10].strip()
     name = stem
     number = 1
@@ -74,5 +76,5 @@ def _free_name(wanted: str, taken: set[str]) -> str:
 
 
 def identity(spelled: Mapping[str, str]) -> frozenset:
-    """Equal for two sets of conditions that differ only in their spelling."""
+    """A key that is equal for two sets of conditions that differ only in their spelling."""
     return frozenset(conditions.canonical(spelled).items())

@@ -46,22 +46,14 @@ class PostedRun(Schema):
 def store_posted(data: Any) -> tuple[Run, bool]:
     """The run, and whether it is new: posting the very same repetition again changes nothing."""
     posted = validate(PostedRun, data)
-    found = conditions.without_secrets(_lower(posted.conditions))
-    if taken := set(found) & set(COLUMNS):
-        raise BadInput(fields={f"conditions.{key}": "is not a condition" for key in taken})
-    started = posted.started_at
-    source = Source("", posted.variant, posted.host, posted.repetition, found, started_at=started)
-    results = [
-        Result(m.test, m.threads, _lower(m.metrics), _lower(m.errors), source=source, where=at)
-        for i, m in enumerate(posted.measurements)
-        if (at := f"measurements.{i}")
-    ]
-    if len({result.cell for result in results}) < len(results):
-        raise BadInput(fields={"measurements": "a run has each test and thread count only once"})
-    kinds = {n: MetricKind(m.unit, m.direction == "higher") for n, m in posted.metrics.items()}
-    siblings = {"experiment__name": posted.experiment, "variant__name": posted.variant}
-    siblings["host__name"] = posted.host
-    repetitions = Run.objects.measuring().filter(**siblings)
+    source = _source_of(posted)
+    results = _results_of(posted, source)
+    kinds = {}
+    for name, metric in posted.metrics.items():
+        kinds[name] = MetricKind(metric.unit, higher_is_better=metric.direction == "higher")
+    repetitions = Run.objects.measuring().filter(
+        experiment__name=posted.experiment, variant__name=posted.variant, host__name=posted.host
+    )
     try:
         with transaction.atomic():
             experiment = Experiment.locked(posted.experiment)
@@ -72,18 +64,55 @@ def store_posted(data: Any) -> tuple[Run, bool]:
             return store(experiment, results, whole=True)[0], True
     except Taken:
         run = repetitions.get(repetition=source.repetition or 0)
-    stored = [(m.test, m.threads, _as_floats(m.metrics)) for m in run.measurements.all()]
-    if run.requested == found and stored == [(*r.cell, r.metrics) for r in results]:
-        return run, False
-    raise Conflict(f"{run} is already stored with other values: use another repetition")
+    if not _is_the_same(run, source, results):
+        raise Conflict(f"{run} is already stored with other values: use another repetition")
+    return run, False
 
 
-def _as_floats(metrics: dict[str, float]) -> dict[str, float]:
-    """PostgreSQL gives a large float back as a whole number, which need not equal it."""
-    return {name: float(value) for name, value in metrics.items()}
+def _source_of(posted: PostedRun) -> Source:
+    run_conditions = conditions.without_secrets(_lower(posted.conditions))
+    reserved = set(run_conditions) & set(COLUMNS)
+    if reserved:
+        raise BadInput(fields={f"conditions.{key}": "is not a condition" for key in reserved})
+    return Source(
+        variant=posted.variant,
+        host=posted.host,
+        repetition=posted.repetition,
+        conditions=run_conditions,
+        started_at=posted.started_at,
+    )
+
+
+def _results_of(posted: PostedRun, source: Source) -> list[Result]:
+    results = []
+    for index, measurement in enumerate(posted.measurements):
+        result = Result(
+            measurement.test,
+            measurement.threads,
+            _lower(measurement.metrics),
+            _lower(measurement.errors),
+            source=source,
+            where=f"measurements.{index}",
+        )
+        results.append(result)
+    if len({result.cell for result in results}) < len(results):
+        raise BadInput(fields={"measurements": "a run has each test and thread count only once"})
+    return results
+
+
+def _is_the_same(run: Run, source: Source, results: list[Result]) -> bool:
+    """Whether a stored run has just these conditions and results."""
+    stored = []
+    for measurement in run.measurements.all():
+        # PostgreSQL gives a large float back as a whole number, which need not equal it.
+        metrics = {name: float(value) for name, value in measurement.metrics.items()}
+        stored.append((measurement.test, measurement.threads, metrics))
+    posted = [(result.test, result.threads, result.metrics) for result in results]
+    return run.requested == source.conditions and stored == posted
 
 
 def _lower(by_name: dict[str, Any]) -> dict[str, Any]:
+    """The same entries, with their names in lower case."""
     lowered = {name.lower(): value for name, value in by_name.items()}
     if len(lowered) < len(by_name):
         raise BadInput(f"two of these names differ only in case: {', '.join(by_name)[:200]}")

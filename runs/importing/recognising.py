@@ -11,7 +11,7 @@ been recognised as part of a stored run, that run's other values match whatever 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
@@ -86,6 +86,7 @@ class _Shelf:
             index[likeness.key(known)].append(known)
 
     def like(self, wanted: Known, likeness: _Likeness) -> list[Known] | None:
+        """The entries that agree with the wanted measurement in all that `likeness` names."""
         if likeness not in self.indexes:
             index = defaultdict(list)
             for known in self.entries:
@@ -107,6 +108,7 @@ class _Claims:
         self.unseen: dict[int, Iterator[Known]] = {}  # what is left of each list, by its id
 
     def claim_one_of(self, equals: list[Known]) -> Known | None:
+        """Claims the first of these measurements that is still free, if any is."""
         for known in self.unseen.setdefault(id(equals), iter(equals)):
             if self.among_runs is not None and id(known.origin) not in self.among_runs:
                 continue
@@ -117,7 +119,10 @@ class _Claims:
 
 
 class Recogniser:
-    """Is shown the files of one import in turn. The experiment must be locked."""
+    """Finds the results that are stored already, in each file of an import in turn.
+
+    The experiment must be locked.
+    """
 
     def __init__(self, naming: Naming, results: Sequence[Result]) -> None:
         self.naming = naming
@@ -157,7 +162,7 @@ class Recogniser:
                 known.outdated = True
                 completed = Known(known.origin, {**known.metrics, **lacking}, known.home)
                 self._shelve(self._place(result), completed)
-                stored = {name: v for name, v in result.metrics.items() if name not in lacking}
+                stored = _metrics_without(result, lacking)
                 matches[i] = Known(known.origin, stored, known.home)
         return matches
 
@@ -205,7 +210,7 @@ class Recogniser:
         """The result's metrics that neither its match has, nor an import of other metrics."""
         taken = frozenset(known.metrics)
         while True:
-            lacking = {name: value for name, value in result.metrics.items() if name not in taken}
+            lacking = _metrics_without(result, taken)
             rest = replace(result, metrics=lacking)
             other = self._match(rest, claims, exactly=False, without=taken)
             if not other:
@@ -289,8 +294,12 @@ def _runs_of_logs(results: Sequence[Result]) -> list[list[Result]]:
     return [run for run in runs.values() if len(run) > 1]
 
 
+def _metrics_without(result: Result, names: Container[str]) -> dict[str, float]:
+    return {name: value for name, value in result.metrics.items() if name not in names}
+
+
 def _rounded(value: float) -> str:
-    """To 12 digits, by way of the 16 of an xlsx file, so that both always round alike."""
+    """A value to 12 digits. It goes by way of the 16 of an xlsx file, so that both round alike."""
     as_in_xlsx = float(f"{value:.16g}")
     return f"{as_in_xlsx:.12g}"
 

@@ -4,6 +4,7 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from django.db import IntegrityError
@@ -34,11 +35,15 @@ class Taken(Conflict):
 
 def define_metrics(results: Sequence[Result], given: Mapping[str, MetricKind]) -> None:
     """Makes sure that every metric has a row, and that the input means the same by its name."""
-    first_seen = {name: result.where for result in reversed(results) for name in result.metrics}
+    first_seen: dict[str, str] = {}
+    for result in results:
+        for name in result.metrics:
+            first_seen.setdefault(name, result.where)
     stored = Metric.objects.in_bulk(first_seen)
     for name, where in sorted(first_seen.items()):
         said = given.get(name, MetricKind("", None))
-        if not (metric := stored.get(name)):
+        metric = stored.get(name)
+        if not metric:
             kind = metrics.known(name) or said
             if not kind.unit or kind.higher_is_better is None:
                 raise BadInput(
@@ -59,9 +64,9 @@ def store(
     whole: bool = False,
     naming: Naming | None = None,
 ) -> list[Run]:
-    """Returns the runs that gained measurements. The experiment must be locked.
+    """Stores results, and returns the runs that gained some. The experiment must be locked.
 
-    With `whole`, they are a run of their own, and may not join one that is stored.
+    With `whole`, the results are a run of their own, and may not join one that is stored.
     """
     sorter = _Sorter(naming or Naming(experiment, results), may_join=not whole)
     placed = [(sorter.place(result), result) for result in results]
@@ -70,27 +75,30 @@ def store(
     except IntegrityError:
         raise Taken("that repetition is stored already") from None
     Measurement.store(placed, imported)
-    experiment.note_metrics(name for result in results for name in result.metrics)
-    return list({id(run): run for run, _ in placed}.values())
+    experiment.note_metrics(chain.from_iterable(result.metrics for result in results))
+    return list(dict.fromkeys(run for run, _ in placed))
 
 
 @dataclass
 class _Slot:
+    """A run, stored or new, and the cells that it has so far."""
+
     run: Run
     where: str
     cells: dict[Cell, str] = field(default_factory=dict)  # and where each came from
 
     def objection(self, result: Result) -> str:
         """Why the result cannot be part of this run, if it cannot."""
-        source, run = result.source, self.run
+        source = result.source
+        run = self.run
         if run.plan_id:
             return "is a run that benchsite launched"
         if result.cell in self.cells:
             return f"already has {result.cell}, from {self.cells[result.cell]}"
-        if run.requested != source.conditions and (
-            keys := conditions.differing([run.requested, source.conditions])
-        ):
-            return f"has another {keys[0]} in {self.where}"
+        if run.requested != source.conditions:
+            keys = conditions.differing([run.requested, source.conditions])
+            if keys:
+                return f"has another {keys[0]} in {self.where}"
         if (run.status, run.excluded) != (source.status, source.excluded):
             return f"has another status or exclusion in {self.where}"
         # A run keeps one start time. The result's own would be lost, and it would seem new again.
@@ -116,12 +124,14 @@ class _Repetitions:
                 self.note(number, identity(requested))
 
     def note(self, number: int, alike: frozenset, slot: _Slot | None = None) -> None:
+        """Takes a number for a run. `alike` is the identity of the run's conditions."""
         self.slots[number] = slot
         insort(self.by_conditions[alike], number)
         while self.lowest_free in self.slots:
             self.lowest_free += 1
 
     def slot(self, number: int) -> _Slot | None:
+        """The run with this number, or None if the number is free."""
         if number in self.slots and not self.slots[number]:
             run = self.variant.runs.measuring().get(host=self.host, repetition=number)
             where = f"the stored run {run.pk}"
@@ -146,6 +156,8 @@ class _Repetitions:
 
 
 class _Sorter:
+    """Finds the run of each result, and makes the variants, hosts and runs that are missing."""
+
     def __init__(self, naming: Naming, may_join: bool) -> None:
         self.naming = naming
         self.may_join = may_join
@@ -156,12 +168,16 @@ class _Sorter:
         self.identities: dict[frozenset, frozenset] = {}  # of each spelling of conditions
         self.new_runs: list[Run] = []
         self.by_source: dict[int, _Slot] = {}
-        self.shared: dict[frozenset, dict[str, Any]] = {}
+        self.shared: dict[
+            frozenset, dict[str, Any]
+        ] = {}  # the rows that runs with equal conditions share
 
     def place(self, result: Result) -> Run:
-        """With no repetition given, the nth value of a cell belongs to the nth run."""
-        source, cell = result.source, result.cell
-        if (slot := self.by_source.get(id(source))) and cell not in slot.cells:
+        """The result's run. With no repetition given, a cell's nth value belongs to the nth run."""
+        source = result.source
+        cell = result.cell
+        slot = self.by_source.get(id(source))
+        if slot and cell not in slot.cells:
             slot.cells[cell] = result.where
             return slot.run
         variant = self._variant(source)
@@ -172,11 +188,13 @@ class _Sorter:
         if number is None:
             number = repetitions.number_for(result, alike)
         slot = repetitions.slot(number)
-        if not slot:
+        if slot:
+            objection = slot.objection(result)
+            if objection:
+                raise Taken(f"{result.where}: {slot.run} {objection}")
+        else:
             slot = _Slot(self._create(variant, host, number, source), result.where)
             repetitions.note(number, alike, slot)
-        elif objection := slot.objection(result):
-            raise Taken(f"{result.where}: {slot.run} {objection}")
         slot.cells[cell] = result.where
         if source.repetition is not None:
             self.by_source[id(source)] = slot
@@ -206,11 +224,15 @@ class _Sorter:
         return self.identities[spelling]
 
     def _create(self, variant: Variant, host: Host, repetition: int, source: Source) -> Run:
-        if (key := frozenset(source.conditions.items())) not in self.shared:
+        key = frozenset(source.conditions.items())
+        if key not in self.shared:
             self.shared[key] = {
                 "kernel": Kernel.of(source.conditions),
                 "mount_options": MountOptions.of(source.conditions),
             }
+        observed = dict(source.conditions)
+        if source.tool:
+            observed["tool"] = source.tool
         run = Run(
             experiment=self.experiment,
             variant=variant,
@@ -222,7 +244,7 @@ class _Sorter:
             mismatch=source.mismatch,
             # Nobody watched the host, so the reporter's word stands for both sides.
             requested=source.conditions,
-            observed=source.conditions | ({"tool": source.tool} if source.tool else {}),
+            observed=observed,
             **self.shared[key],
         )
         self.new_runs.append(run)

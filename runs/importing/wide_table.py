@@ -3,7 +3,7 @@
 import re
 
 from runs import conditions, metrics
-from runs.errors import BadInput
+from runs.errors import BadLine
 from runs.importing import long_table
 from runs.importing.long_table import COLUMNS, Rows, heading
 from runs.results import Format, Parsed
@@ -75,11 +75,11 @@ def parse(text: str) -> Parsed:
         try:
             labels[name] = free[0] if free and name == names[0] else check_key(heading(name))
         except ValueError as error:
-            raise BadInput(f"line {skipped + 1}: {error}") from None
+            raise BadLine(skipped + 1, error) from None
         role = f"the {free[0]}" if name == names[0] and free else "a condition"
         warnings.append(f"The column {name!r} is read as {role}. If it is not, head it otherwise.")
     if across in labels.values() or not values:
-        raise BadInput(f"line {skipped + 1}: cannot tell which columns hold the results")
+        raise BadLine(skipped + 1, "cannot tell which columns hold the results")
 
     long: Rows = []
     for line, row in rows:

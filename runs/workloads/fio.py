@@ -13,6 +13,8 @@ Tests: Any = tests_from(["read", "randread", "randrw", "randwrite", "write", "fs
 
 
 class Fio(Timed):
+    """Reads and writes one file, in each of the chosen patterns."""
+
     name = "fio"
     headline = "total_mib_s"
     tools = ("fio",)
@@ -42,8 +44,10 @@ class Fio(Timed):
 
     def command(self, cell: Cell, target: Target, seed: int, seconds: int) -> Command:
         block = self._block(cell)
-        options: dict[str, Any] = {"rw": cell.test, "bs": block, "size": self.data_bytes()}
-        options |= {
+        options: dict[str, Any] = {
+            "rw": cell.test,
+            "bs": block,
+            "size": self.data_bytes(),
             "ioengine": self.ioengine,
             "iodepth": self.queue_depth,
             "direct": int(self.direct),
@@ -65,14 +69,20 @@ class Fio(Timed):
     def results(self, cell: Cell, parsed: Parsed) -> list[Result]:
         [result] = super().results(cell, parsed)
         if cell.test == "fsync":  # fio's latency is then only that of the copy into the page cache
-            result.metrics = {k: v for k, v in result.metrics.items() if "latency" not in k}
-        if operations := result.metrics["ops_per_s"]:
-            share = result.metrics.get("write_iops", 0) / operations
-            result.logical_bytes = self._block(cell) * share
+            metrics = result.metrics
+            result.metrics = {name: metrics[name] for name in metrics if "latency" not in name}
+        operations = result.metrics["ops_per_s"]
+        if operations:
+            share_of_writes = result.metrics.get("write_iops", 0) / operations
+            result.logical_bytes = self._block(cell) * share_of_writes
         return [result]
 
     def _block(self, cell: Cell) -> int:
-        return self.block_size or (MIB if cell.test in ("read", "write") else 4096)
+        if self.block_size:
+            return self.block_size
+        if cell.test in ("read", "write"):
+            return MIB
+        return 4096
 
     def _command(self, target: Target, name: str, options: dict[str, Any]) -> Command:
         """Sizes are in bytes, because to fio 4GiB is decimal and 4GB binary."""

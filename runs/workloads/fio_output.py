@@ -5,30 +5,49 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from runs.errors import BadInput
+from runs.errors import BadInput, BadLine
 from runs.results import Format, Parsed, Result
-from runs.tool_output import NUMBER, last, squeezed
+from runs.tool_output import NUMBER, in_mib, last, squeezed
 
 _JSON = re.compile(r'\{\s*"fio version"')
-_JOB = re.compile(r"(\S{1,200}): \(groupid=\d+, jobs=(\d{1,6})\): err= ?(\d+)(.*)")
+_JOB = re.compile(
+    r"(?P<name>\S{1,200}): \(groupid=\d+, jobs=(?P<jobs>\d{1,6})\): "
+    r"err= ?(?P<error>\d+)(?P<reason>.*)"
+)
 _SIDE = re.compile(r"\b(read|write|trim) ?: (?:io|IOPS)=.*|\bfsync/fdatasync.*")
 _BARE = re.compile(r"\b(read|write) ?: +(?:IOPS=[\d.kKmM]+, +BW=|io=\S+, +bw=)")
 _MS = {"nsec": 1e-6, "usec": 1e-3, "msec": 1}
+_THOUSANDS = {"": 1, "k": 1e3, "m": 1e6}
+# A job's sides are its reads, writes, trims and syncs. Each has numbers by name.
 Sides = dict[str, dict[str, float]]
 
 
+class _Job(NamedTuple):
+    result: Result
+    error: str
+
+
+class _Document(NamedTuple):
+    """One of the JSON documents in a log."""
+
+    content: dict[str, Any]
+    line: int
+    raw: str
+
+
 def parse(text: str) -> Parsed:
-    parsed = Parsed("fio", [], tool=f"fio {last(r'fio-([0-9][0-9.]*)', text)}".strip())
+    """Reads a result for each job that did IO without an error."""
+    version = last(r"fio-([0-9][0-9.]*)", text)
+    parsed = Parsed("fio", [], tool=f"fio {version}".strip())
     failures = []
     # fio can write both forms of one run, and then JSON is the exact one.
-    for run in (_from_json if _JSON.search(text) else _from_text)(text):
-        names, seen = Counter(result.test for result, _ in run), Counter[str]()
-        for result, error in run:
-            if names[result.test] > 1:  # jobs that ran side by side are no repetitions
-                seen[result.test] += 1
-                result.test += f" job {seen[result.test]}"
+    runs = _from_json(text) if _JSON.search(text) else _from_text(text)
+    for jobs in runs:
+        _number_namesakes(jobs)
+        for result, error in jobs:
             if error or not result.metrics:
                 failures.append(f"job {result.test} at {result.where}: {error or 'it did no IO'}")
             else:
@@ -40,112 +59,178 @@ def parse(text: str) -> Parsed:
     return parsed
 
 
+def _number_namesakes(jobs: list[_Job]) -> None:
+    """Tells apart the jobs of one run that share a name. They are not repetitions."""
+    in_all = Counter(job.result.test for job in jobs)
+    so_far: Counter[str] = Counter()
+    for result, _ in jobs:
+        if in_all[result.test] > 1:
+            so_far[result.test] += 1
+            result.test += f" job {so_far[result.test]}"
+
+
 def _metrics(sides: Sides) -> dict[str, float]:
-    sync = {f"fsync_{name}_ms": value for name, value in sides.pop("sync", {}).items() if value}
-    sides = {name: side for name, side in sides.items() if side.get("mib_s") and "iops" in side}
-    sides.pop("trim", None)
-    if not sides:
-        return {}
-    operations = sum(side["iops"] for side in sides.values())
-    found = {"total_mib_s": sum(side["mib_s"] for side in sides.values()), "ops_per_s": operations}
+    """A job's metrics. Empty if it neither read nor wrote."""
+    active = {}
     for name, side in sides.items():
-        found |= {f"{name}_mib_s": side["mib_s"], f"{name}_iops": side["iops"]}
-    if operations and all(side.get("avg") for side in sides.values()):
-        found["latency_avg_ms"] = sum(s["avg"] * s["iops"] for s in sides.values()) / operations
+        if name in ("read", "write") and side.get("mib_s") and "iops" in side:
+            active[name] = side
+    if not active:
+        return {}
+    metrics = {
+        "total_mib_s": sum(side["mib_s"] for side in active.values()),
+        "ops_per_s": sum(side["iops"] for side in active.values()),
+    }
+    for name, side in active.items():
+        metrics[f"{name}_mib_s"] = side["mib_s"]
+        metrics[f"{name}_iops"] = side["iops"]
+    metrics |= _latencies(list(active.values()), metrics["ops_per_s"])
+    seconds = max(side.get("seconds", 0) for side in active.values())
+    if seconds:
+        metrics["elapsed_s"] = seconds
+    for name, value in sides.get("sync", {}).items():
+        if value:
+            metrics[f"fsync_{name}_ms"] = value
+    return metrics
+
+
+def _latencies(sides: list[dict[str, float]], operations: float) -> dict[str, float]:
+    metrics = {}
+    if operations and all(side.get("avg") for side in sides):
+        metrics["latency_avg_ms"] = sum(side["avg"] * side["iops"] for side in sides) / operations
     if len(sides) == 1:  # percentiles of reads and writes cannot be combined
-        found |= {f"latency_{p}_ms": side[p] for p in ("p95", "p99") if side.get(p)}
-    if seconds := max(side.get("seconds", 0) for side in sides.values()):
-        found["elapsed_s"] = seconds
-    return found | sync
+        for percentile in ("p95", "p99"):
+            if sides[0].get(percentile):
+                metrics[f"latency_{percentile}_ms"] = sides[0][percentile]
+    return metrics
 
 
-def _from_json(text: str) -> Iterator[list[tuple[Result, str]]]:
-    documents: list[tuple[dict[str, Any], str, str]] = []
-    line, position = 1, 0
-    for start in _JSON.finditer(text):
-        line, position = line + text.count("\n", position, start.start()), start.start()
+def _from_json(text: str) -> Iterator[list[_Job]]:
+    """The jobs of each run in fio's JSON."""
+    for document in _documents(text):
         try:
-            document, end = json.JSONDecoder().raw_decode(text, position)
-            # With --status-interval, each document is the same run a little further on.
-            if documents and _continues(documents[-1][0], document):
-                documents.pop()
-            documents.append((document, f"line {line}", text[position:end]))
-        except (ValueError, TypeError, LookupError, RecursionError) as error:
-            raise BadInput(f"line {line}: fio's JSON is cut short or damaged: {error}") from None
-    for document, where, raw in documents:
-        try:
-            jobs = document.get("jobs") or document.get("client_stats", [])
-            yield [_json_job(job, document, where, raw) for job in jobs]
+            jobs = document.content.get("jobs") or document.content.get("client_stats", [])
+            yield [_json_job(job, document) for job in jobs]
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
-            raise BadInput(f"{where}: this is not JSON as fio writes it: {error!r}") from None
+            raise BadLine(document.line, f"this is not JSON as fio writes it: {error!r}") from None
+
+
+def _documents(text: str) -> list[_Document]:
+    """The last document of each run. With --status-interval, a run prints many."""
+    documents: list[_Document] = []
+    line = 1
+    position = 0
+    for opening in _JSON.finditer(text):
+        line += text.count("\n", position, opening.start())
+        position = opening.start()
+        try:
+            content, end = json.JSONDecoder().raw_decode(text, position)
+            if documents and _continues(documents[-1].content, content):
+                documents.pop()
+            documents.append(_Document(content, line, text[position:end]))
+        except (ValueError, TypeError, LookupError, RecursionError) as error:
+            raise BadLine(line, f"fio's JSON is cut short or damaged: {error}") from None
+    return documents
 
 
 def _continues(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
-    if not all(d.get("jobs") and "timestamp" in d for d in (earlier, later)):
-        return False
-    (first, began), (second, also) = (
-        (d["jobs"][0]["elapsed"], d["timestamp"] - d["jobs"][0]["elapsed"])
-        for d in (earlier, later)
-    )
-    return bool(second >= first and abs(began - also) <= 1 < first)
+    """Whether the later document is the same run a little further on."""
+    for document in (earlier, later):
+        if not document.get("jobs") or "timestamp" not in document:
+            return False
+    earlier_elapsed = earlier["jobs"][0]["elapsed"]
+    later_elapsed = later["jobs"][0]["elapsed"]
+    earlier_start = earlier["timestamp"] - earlier_elapsed
+    later_start = later["timestamp"] - later_elapsed
+    started_together = abs(earlier_start - later_start) <= 1
+    return bool(started_together and 1 < earlier_elapsed <= later_elapsed)
 
 
-def _json_job(job: dict, document: dict, where: str, raw: str) -> tuple[Result, str]:
+def _json_job(job: dict, document: _Document) -> _Job:
     sides: Sides = {}
-    for name in filter(job.get, ("read", "write", "sync")):
-        block = job[name]
-        suffix, scale = ("_ns", 1e-6) if "lat_ns" in block else ("", 1e-3)
-        total = block.get(f"lat{suffix}", {})
-        ranks = total.get("percentile") or block.get(f"clat{suffix}", {}).get("percentile", {})
-        side = {f"p{p}": ranks.get(f"{p}.000000", 0) * scale for p in (95, 99)}
-        side["avg"] = total.get("mean", 0) * scale
-        if name != "sync":
-            side["mib_s"] = block.get("bw_bytes", block["bw"] * 1024) / 2**20
-            side |= {"iops": float(block["iops"]), "seconds": block["runtime"] / 1000}
-        if not all(math.isfinite(value) and value >= 0 for value in side.values()):
+    for name in ("read", "write", "sync"):
+        if job.get(name):
+            sides[name] = _json_side(name, job[name])
+    threads = _json_threads(job, document.content)
+    where = f"line {document.line}"
+    result = Result(str(job["jobname"]), threads, _metrics(sides), raw=document.raw, where=where)
+    if job.get("error"):
+        return _Job(result, f"error {job['error']}")
+    return _Job(result, "")
+
+
+def _json_side(name: str, block: dict) -> dict[str, float]:
+    if "lat_ns" in block:
+        suffix = "_ns"
+        to_ms = _MS["nsec"]
+    else:
+        suffix = ""
+        to_ms = _MS["usec"]
+    latency = block.get(f"lat{suffix}", {})
+    percentiles = latency.get("percentile") or block.get(f"clat{suffix}", {}).get("percentile", {})
+    side = {
+        "p95": percentiles.get("95.000000", 0) * to_ms,
+        "p99": percentiles.get("99.000000", 0) * to_ms,
+        "avg": latency.get("mean", 0) * to_ms,
+    }
+    if name != "sync":
+        side["mib_s"] = block.get("bw_bytes", block["bw"] * 1024) / 2**20
+        side["iops"] = float(block["iops"])
+        side["seconds"] = block["runtime"] / 1000
+    for value in side.values():
+        if not math.isfinite(value) or value < 0:
             raise ValueError("a number is negative or not finite")
-        sides[name] = side
+    return side
+
+
+def _json_threads(job: dict, document: dict) -> int:
     options = document.get("global options", {}) | job.get("job options", {})
     # Without group_reporting each copy of a job has a section, which still lists numjobs.
-    copies = sum(other["jobname"] == job["jobname"] for other in document.get("jobs", ()))
-    threads = 1 if copies > 1 else max(1, int(options.get("numjobs", 1)))
-    result = Result(str(job["jobname"]), threads, _metrics(sides), raw=raw, where=where)
-    return result, f"error {job['error']}" if job.get("error") else ""
+    names = [other["jobname"] for other in document.get("jobs", ())]
+    if names.count(job["jobname"]) > 1:
+        return 1
+    return max(1, int(options.get("numjobs", 1)))
 
 
-def _from_text(text: str) -> Iterator[list[tuple[Result, str]]]:
+def _from_text(text: str) -> Iterator[list[_Job]]:
+    """The jobs of each run in fio's ordinary output."""
     if "(groupid=" not in text:
-        text = _headed(text)
-    raw, lines = text.split("\n"), squeezed(text).split("\n")
-    marks = [i for i, line in enumerate(lines) if "(groupid=" in line or _ends_a_run(line)]
-    run: list[tuple[Result, str]] = []
-    for start, end in zip(marks, [*marks[1:], len(lines)], strict=False):
-        if not (job := _JOB.search(lines[start])):
-            yield run
-            run = []
+        text = _with_headings(text)
+    raw_lines = text.split("\n")
+    lines = squeezed(text).split("\n")
+    starts = [i for i, line in enumerate(lines) if "(groupid=" in line or _ends_a_run(line)]
+    jobs: list[_Job] = []
+    for start, end in pairwise([*starts, len(lines)]):
+        heading = _JOB.search(lines[start])
+        if not heading:
+            yield jobs
+            jobs = []
             continue
-        section = "\n".join(lines[start:end])
-        heads = list(_SIDE.finditer(section))
-        ends = [head.start() for head in heads[1:]] + [len(section)]
-        sides = {
-            head[1] or "sync": _text_side(section[head.start() : stop])
-            for head, stop in zip(heads, ends, strict=False)
-        }
-        result = Result(job[1], int(job[2]) or None, _metrics(sides), where=f"line {start + 1}")
-        result.raw = "\n".join(raw[start:end])
-        run.append((result, f"err={job[3]}{job[4]}" if int(job[3]) else ""))
-    yield run
+        metrics = _metrics(_text_sides("\n".join(lines[start:end])))
+        threads = int(heading["jobs"]) or None
+        result = Result(heading["name"], threads, metrics, where=f"line {start + 1}")
+        result.raw = "\n".join(raw_lines[start:end])
+        error = ""
+        if int(heading["error"]):
+            error = f"err={heading['error']}{heading['reason']}"
+        jobs.append(_Job(result, error))
+    yield jobs
 
 
-def _headed(text: str) -> str:
-    """Blogs often cut a job's heading off. A new run starts where a direction comes again."""
-    lines, seen = [], {"read", "write"}
+def _with_headings(text: str) -> str:
+    """Puts back the jobs' headings, which blogs often cut off.
+
+    A new run starts at each read, and at a write that follows a write.
+    """
+    lines = []
+    previous_direction = ""
     for line in text.split("\n"):
-        if found := _BARE.search(line):
-            if found[1] in seen or found[1] == "read":
+        side = _BARE.search(line)
+        if side:
+            direction = side[1]
+            if not (previous_direction == "read" and direction == "write"):
                 lines += ["Run status group", "fio: (groupid=0, jobs=0): err= 0:"]
-                seen = set()
-            seen.add(found[1])
+            previous_direction = direction
         lines.append(line)
     return "\n".join(lines)
 
@@ -154,26 +239,43 @@ def _ends_a_run(line: str) -> bool:
     return bool(re.search(r"Run status group|Starting \d+ (process|thread)", line))
 
 
+def _text_sides(section: str) -> Sides:
+    headings = list(_SIDE.finditer(section))
+    starts = [heading.start() for heading in headings]
+    sides = {}
+    for heading, (start, end) in zip(headings, pairwise([*starts, len(section)]), strict=True):
+        sides[heading[1] or "sync"] = _text_side(section[start:end])
+    return sides
+
+
 def _text_side(block: str) -> dict[str, float]:
     side = {}
-    if iops := re.search(rf"(?i)iops= ?{NUMBER}([km]?) ?,", block):
-        side["iops"] = float(iops[1]) * {"": 1, "k": 1e3, "m": 1e6}[iops[2].lower()]
+    iops = re.search(rf"(?i)iops= ?{NUMBER}([km]?) ?,", block)
+    if iops:
+        side["iops"] = float(iops[1]) * _THOUSANDS[iops[2].lower()]
     # Binary in every version: 2.x only leaves out the i. With kb_base=1000, 3.x prints kB first.
-    head = block.partition("\n")[0]
-    if rate := re.search(rf"{NUMBER}([KMGT])iB/s", head) or re.search(
-        rf"(?:bw|BW)= ?{NUMBER} ?([KMGT]?)B/s", head
-    ):
-        side["mib_s"] = float(rate[1]) * 1024.0 ** (" KMGT".index(rate[2] or " ") - 2)
-    if time := re.search(r"(\d{1,15})msec", head):
-        side["seconds"] = int(time[1]) / 1000
-    if average := re.search(rf"\b(?:lat|sync) \(([num]sec)\): min=.*?avg= ?{NUMBER},", block):
+    first_line = block.partition("\n")[0]
+    rate = re.search(rf"{NUMBER}([KMGT])iB/s", first_line)
+    if not rate:
+        rate = re.search(rf"(?:bw|BW)= ?{NUMBER} ?([KMGT]?)B/s", first_line)
+    if rate:
+        side["mib_s"] = in_mib(rate[1], rate[2])
+    runtime = re.search(r"(\d{1,15})msec", first_line)
+    if runtime:
+        side["seconds"] = int(runtime[1]) / 1000
+    average = re.search(rf"\b(?:lat|sync) \(([num]sec)\): min=.*?avg= ?{NUMBER},", block)
+    if average:
         side["avg"] = float(average[2]) * _MS[average[1]]
-    if unit := re.search(r"\b(?:c?lat|sync) percentiles \(([num]sec)\)", block):
-        for p, value in re.findall(r"\b(95|99)\.00th=\[ ?(\d{1,18})]", block[unit.end() :]):
-            side.setdefault(f"p{p}", int(value) * _MS[unit[1]])
+    percentiles = re.search(r"\b(?:c?lat|sync) percentiles \(([num]sec)\)", block)
+    if percentiles:
+        table = block[percentiles.end() :]
+        for rank, value in re.findall(r"\b(95|99)\.00th=\[ ?(\d{1,18})]", table):
+            side.setdefault(f"p{rank}", int(value) * _MS[percentiles[1]])
     return side
 
 
-FORMAT = Format(
-    "fio", lambda text: bool(_JSON.search(text) or _BARE.search(text)) or "(groupid=" in text, parse
-)
+def _recognises(text: str) -> bool:
+    return bool(_JSON.search(text) or _BARE.search(text)) or "(groupid=" in text
+
+
+FORMAT = Format("fio", _recognises, parse)

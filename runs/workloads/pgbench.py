@@ -7,19 +7,32 @@ from typing import Any, Literal
 from pydantic import Field
 
 from runs.errors import BadInput
-from runs.results import Cell, Format, Parsed, Result
+from runs.results import Cell, Format, Parsed, Result, Series
 from runs.tool_output import NUMBER, columns, last, numbers, runs_in
 from runs.validation import Whole
 from runs.workloads.base import MIB, Command, Needs, Target, Timed, flags, tests_from
 
 Tests: Any = tests_from(["select-only", "simple-update", "tpcb-like"])
-_NAMES = {"tpc-b": "tpcb-like", "select only": "select-only"}
-_NAMES |= dict.fromkeys(["simple update", "update only pgbench_accounts"], "simple-update")
+# What each version prints as the transaction type, and the test that it is.
+_NAMES = {
+    "tpc-b": "tpcb-like",
+    "select only": "select-only",
+    "simple update": "simple-update",
+    "update only pgbench_accounts": "simple-update",
+}
 # Older versions first print a rate that includes connecting.
 _TPS = rf"tps = {NUMBER} \((?:excluding|without|including reconnection)"
+_METRICS = {
+    "tps": _TPS,
+    "latency_avg_ms": rf"(?<!- )latency average ?[=:] {NUMBER} ms",
+    "elapsed_s": r"duration: (\d{1,9}) s",
+}
+_PROGRESS = re.compile(rf"progress: {NUMBER} s, {NUMBER} tps, lat {NUMBER} ms")
 
 
 class Pgbench(Timed):
+    """Runs pgbench's built-in scripts."""
+
     name = "pgbench"
     headline = "tps"
     tools = ("pgbench",)
@@ -41,8 +54,15 @@ class Pgbench(Timed):
         return self.scale * 16 * MIB
 
     def command(self, cell: Cell, target: Target, seed: int, seconds: int) -> Command:
-        options = {"builtin": cell.test, "client": cell.threads, "jobs": cell.threads}
-        options |= {"time": seconds, "progress": 1, "protocol": self.protocol, "random-seed": seed}
+        options = {
+            "builtin": cell.test,
+            "client": cell.threads,
+            "jobs": cell.threads,
+            "time": seconds,
+            "progress": 1,
+            "protocol": self.protocol,
+            "random-seed": seed,
+        }
         return self._command(target, ["--no-vacuum", *flags(options)])
 
     def parse(self, output: str) -> Parsed:
@@ -55,40 +75,56 @@ class Pgbench(Timed):
 
 
 def parse(text: str) -> Parsed:
+    """Reads a result for each run that printed its final rate and was not aborted."""
     version = last(r"pgbench \((\d[\w.]*)", text)
     parsed = Parsed("pgbench", [], tool=f"pgbench {version}".strip())
     # The notice that a run was aborted comes after its summary, so look at what follows too.
-    parts = list(runs_in(text + "\n\0", rf"{_TPS}|\0"))
+    # A NUL marks the end, so that what follows the last run is a part as well.
+    parts = runs_in(text + "\n\0", rf"{_TPS}|\0")
     for (where, raw, run), (_, _, after) in pairwise(parts):
         if re.search(r"(?i)client \d+ .*aborted", run) or "Run was aborted" in after[:200]:
             parsed.warnings.append(f"The run that ends at {where} was aborted, and is left out.")
-            continue
-        patterns = {"tps": _TPS, "latency_avg_ms": rf"(?<!- )latency average ?[=:] {NUMBER} ms"}
-        metrics = numbers(patterns | {"elapsed_s": r"duration: (\d{1,9}) s"}, run)
-        if metrics.get("latency_avg_ms") == 0:  # older versions print this when they did not time
-            del metrics["latency_avg_ms"]
-        failed = last(r"(?<!- )number of failed transactions: (\d{1,20}) ", run)
-        kind = last(r"transaction type: (.+)", run)
-        test = next((name for words, name in _NAMES.items() if words in kind.lower()), kind[-200:])
-        clients = int(last(r"number of clients: (\d{1,9})", run) or 0)
-        points = re.findall(rf"progress: {NUMBER} s, {NUMBER} tps, lat {NUMBER} ms", run)
-        names = ("second", "tps", "latency_avg_ms")
-        series = columns(dict(zip(names, map(float, point), strict=True)) for point in points)
-        result = Result(test or "pgbench", clients or None, metrics, {}, series, raw, where=where)
-        if int(failed or 0):
-            result.remarks["errors"] = f"{failed} transactions failed"
-        parsed.results.append(result)
+        else:
+            parsed.results.append(_read_run(run, raw, where))
     if not parsed.results:
-        said = re.search(r"(?im)^.*(?:error|fatal|aborted).*", text)
-        raise BadInput(f"pgbench failed: {said[0] if said else 'it printed no final tps'}")
+        complaint = re.search(r"(?im)^.*(?:error|fatal|aborted).*", text)
+        reason = complaint[0] if complaint else "it printed no final tps"
+        raise BadInput(f"pgbench failed: {reason}")
     return parsed
 
 
+def _read_run(run: str, raw: str, where: str) -> Result:
+    metrics = numbers(_METRICS, run)
+    if metrics.get("latency_avg_ms") == 0:  # older versions print this when they did not time
+        del metrics["latency_avg_ms"]
+    clients = int(last(r"number of clients: (\d{1,9})", run) or 0)
+    result = Result(_test(run), clients or None, metrics, series=_series(run), raw=raw, where=where)
+    failed = last(r"(?<!- )number of failed transactions: (\d{1,20}) ", run)
+    if int(failed or 0):
+        result.remarks["errors"] = f"{failed} transactions failed"
+    return result
+
+
+def _test(run: str) -> str:
+    """The name of the built-in script that ran, or else the path of the user's."""
+    transaction_type = last(r"transaction type: (.+)", run)
+    for words, test in _NAMES.items():
+        if words in transaction_type.lower():
+            return test
+    return transaction_type[-200:] or "pgbench"
+
+
+def _series(run: str) -> Series:
+    points = []
+    for second, tps, latency in _PROGRESS.findall(run):
+        point = {"second": float(second), "tps": float(tps), "latency_avg_ms": float(latency)}
+        points.append(point)
+    return columns(points)
+
+
+def _recognises(text: str) -> bool:
+    return bool(re.search(r"tps += +[\d.]+ +\(|pgbench: (error|fatal)|transaction type:", text))
+
+
 WORKLOAD = Pgbench
-FORMAT = Format(
-    "pgbench",
-    lambda text: bool(
-        re.search(r"tps += +[\d.]+ +\(|pgbench: (error|fatal)|transaction type:", text)
-    ),
-    parse,
-)
+FORMAT = Format("pgbench", _recognises, parse)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from runs.errors import BadInput
 from runs.results import Format, Parsed, Result, Series
-from runs.tool_output import NUMBER, columns, squeezed
+from runs.tool_output import NUMBER, columns, in_mib, squeezed
 
 PERCENTILE_CAP = 100_000.0  # ms: the top of sysbench's histogram
 
@@ -19,6 +19,11 @@ _GENERAL = re.compile(r"General statistics:|Test execution summary:|events/s \(e
 _FATAL = re.compile(r"\bFATAL: .*")
 _STARTS_A_RUN = re.compile(r"Running the test with following options|Number of threads:")
 _INTERVAL = re.compile(rf"\[ ?{NUMBER}s ?\] (?:(?:thds|threads): (\d{{1,9}}),? [te]ps|reads): ")
+_OLD_OLTP_INTERVAL = re.compile(
+    rf"reads: {NUMBER}, writes: {NUMBER}, response time: {NUMBER}ms \((\d+)%"
+)
+_FILEIO_INTERVAL = re.compile(rf"reads: {NUMBER} Mi?B/s writes: {NUMBER} Mi?B/s")
+_EVENTS_INTERVAL = re.compile(rf"eps: {NUMBER}")
 _CHECKPOINT = "Checkpoint report:"
 
 # Each ends in a word or in sysbench's fixed decimals, so a number that was cut short is not read.
@@ -32,6 +37,7 @@ _RATES = {
     "write_iops": r"(?:\bwrites/s: |write: IOPS=)(\d{1,20}\.\d\d)",
     "ops_per_s": rf"\b{NUMBER} Requests/sec executed",
 }
+_ELAPSED = rf"(?:total time|time elapsed): {NUMBER}s"
 _LATENCY = r"(\d{1,20}\.\d\d(?:\d\d)?)(ms|s)?"
 _FILE_MODES = {
     "sequential write (creation)": "seqwr",
@@ -44,25 +50,33 @@ _FILE_MODES = {
 
 
 def recognises(text: str) -> bool:
+    """Whether the text has a run of sysbench, or the error that ended one."""
     died = _FATAL.search(text) and re.search(r"\.lua:\d+|MySQL error|mysql_\w+\(\)", text)
     return bool(_BANNER.search(text) or _SUMMARY.search(squeezed(text)) or died)
 
 
 def parse(text: str) -> Parsed:
+    """Reads a result for each run that finished, and warns of the others."""
     parsed = Parsed("sysbench", [])
     failures = []
     for start, lines in _sections(text):
-        section = squeezed("\n".join(lines))
+        raw = "\n".join(lines)
+        section = squeezed(raw)
         where = f"line {start}"
-        if banner := _BANNER.search(section):
+        banner = _BANNER.search(section)
+        if banner:
             parsed.tool = f"sysbench {banner[1]}"
-        elif "OLTP test statistics:" in section:
-            parsed.tool = parsed.tool or "sysbench 0.x"
-        if fatal := list(dict.fromkeys(_FATAL.findall(section))):
+        elif "OLTP test statistics:" in section and not parsed.tool:
+            parsed.tool = "sysbench 0.x"
+        fatal = list(dict.fromkeys(_FATAL.findall(section)))
+        if fatal:
             failures.append(" ".join(fatal[:3]))
             parsed.warnings.append(f"The run at {where} failed, and is left out: {fatal[0]}")
-        elif result := _read_run(section, where, parsed.warnings):
-            result.raw, result.source.tool = "\n".join(lines), parsed.tool
+            continue
+        result = _read_run(section, where, parsed.warnings)
+        if result:
+            result.raw = raw
+            result.source.tool = parsed.tool
             parsed.results.append(result)
         elif "Threads started!" in section or _INTERVAL.search(section):
             parsed.warnings.append(f"The run at {where} has no summary, and is left out.")
@@ -76,28 +90,36 @@ def parse(text: str) -> Parsed:
 
 def _sections(text: str) -> Iterator[tuple[int, list[str]]]:
     """The lines of each run, with the number of its first. Any heading may have been cut off."""
-    start, lines = 1, list[str]()
-    began = summarised = checkpoint = False
+    start = 1
+    lines: list[str] = []
+    began = summarised = in_checkpoint = False
     for number, line in enumerate(text.splitlines(), 1):
         plain = " ".join(line.split())
-        summary, interval = _SUMMARY.search(plain), _INTERVAL.search(plain)
-        if (
+        is_summary = bool(_SUMMARY.search(plain))
+        has_figures = is_summary or bool(_INTERVAL.search(plain))
+        starts_another = (
             _BANNER.search(plain)
             or (began and _STARTS_A_RUN.search(plain))
-            or (summarised and (summary or interval))
-        ):
+            or (summarised and has_figures)
+        )
+        if starts_another:
             yield start, lines
-            start, lines = number, []
-            began = summarised = checkpoint = False
+            start = number
+            lines = []
+            began = summarised = in_checkpoint = False
         lines.append(line)
-        began = began or bool(summary or interval) or "Threads started!" in plain
-        if summary:
-            summarised, checkpoint = not checkpoint, False
-        checkpoint = checkpoint or _CHECKPOINT in plain
+        if has_figures or "Threads started!" in plain:
+            began = True
+        if is_summary:
+            summarised = not in_checkpoint  # a checkpoint's summary does not end the run
+            in_checkpoint = False
+        if _CHECKPOINT in plain:
+            in_checkpoint = True
     yield start, lines
 
 
 def _read_run(section: str, where: str, warnings: list[str]) -> Result | None:
+    """The result in one run's lines. None if they have no final summary."""
     summaries = list(_SUMMARY.finditer(section)) or list(_GENERAL.finditer(section))
     checkpoints = section.count(_CHECKPOINT)
     if len(summaries) <= checkpoints:
@@ -105,61 +127,84 @@ def _read_run(section: str, where: str, warnings: list[str]) -> Result | None:
     if checkpoints:
         warnings.append(f"The run at {where} has checkpoints; only the time after the last counts.")
     summary = section[summaries[-1].start() :]
-    metrics = {
-        n: float(m[1]) for n, pattern in _RATES.items() if (m := re.search(pattern, summary))
-    }
-    if moved := re.search(rf"transferred (?:\S+ )?\({NUMBER} ?([KMGT]?)i?[bB]/sec\)", summary):
-        metrics["total_mib_s"] = float(moved[1]) * 1024.0 ** (" KMGT".index(moved[2] or " ") - 2)
-    elif "read_mib_s" in metrics and "write_mib_s" in metrics:
-        metrics["total_mib_s"] = round(metrics["read_mib_s"] + metrics["write_mib_s"], 2)
-        metrics["ops_per_s"] = round(metrics.get("read_iops", 0) + metrics.get("write_iops", 0), 2)
-    counted = re.search(
-        rf"(?:total time|time elapsed): {NUMBER}s\n.*total number of events: (\d{{1,20}})\n",
-        summary,
-    )
-    if _GENERAL.match(summary) and counted and float(counted[1]):
-        metrics["events_per_s"] = int(counted[2]) / float(counted[1])
+    metrics = _rates(summary)
     if not metrics:
         return None
     test = _test(section, metrics)
     metrics |= _latencies(summary, where, warnings)
-    if elapsed := re.search(rf"(?:total time|time elapsed): {NUMBER}s", summary):
+    elapsed = re.search(_ELAPSED, summary)
+    if elapsed:
         metrics["elapsed_s"] = float(elapsed[1])
-    if errors := re.search(rf"(?:ignored errors|deadlocks): (\d{{1,20}}) \({NUMBER} per", summary):
+    errors = re.search(rf"(?:ignored errors|deadlocks): (\d{{1,20}}) \({NUMBER} per", summary)
+    if errors:
+        count, rate = errors.groups()
+        metrics["errors_per_s"] = float(rate)
         # Two decimals round a few errors in a long run down to none.
-        seconds = metrics.get("elapsed_s")
-        exact = int(errors[1]) / seconds if seconds and not checkpoints else 0.0
-        metrics["errors_per_s"] = float(errors[2]) or exact
-    threads = None
-    if found := re.search(r"Number of threads: (\d{1,9})", section):
-        threads = int(found[1])
-    elif running := [int(match[2]) for match in _INTERVAL.finditer(section) if match[2]]:
-        threads = max(running)
-    capped = [name for name in metrics if "latency" in name and metrics[name] == PERCENTILE_CAP]
-    remarks = {"capped": f"{capped[0]} is at sysbench's cap"} if capped else {}
-    return Result(test, threads or None, metrics, {}, _series(section), "", remarks, where=where)
+        if not float(rate) and metrics.get("elapsed_s") and not checkpoints:
+            metrics["errors_per_s"] = int(count) / metrics["elapsed_s"]
+    result = Result(test, _threads(section) or None, metrics, series=_series(section), where=where)
+    for name, value in metrics.items():
+        if "latency" in name and value == PERCENTILE_CAP:
+            result.remarks.setdefault("capped", f"{name} is at sysbench's cap")
+    return result
+
+
+def _rates(summary: str) -> dict[str, float]:
+    """The metrics of a summary that count something a second."""
+    rates = {}
+    for name, pattern in _RATES.items():
+        printed = re.search(pattern, summary)
+        if printed:
+            rates[name] = float(printed[1])
+    transferred = re.search(rf"transferred (?:\S+ )?\({NUMBER} ?([KMGT]?)i?[bB]/sec\)", summary)
+    if transferred:
+        rates["total_mib_s"] = in_mib(transferred[1], transferred[2])
+    elif "read_mib_s" in rates and "write_mib_s" in rates:
+        rates["total_mib_s"] = round(rates["read_mib_s"] + rates["write_mib_s"], 2)
+        rates["ops_per_s"] = round(rates.get("read_iops", 0) + rates.get("write_iops", 0), 2)
+    counted = re.search(rf"{_ELAPSED}\n.*total number of events: (\d{{1,20}})\n", summary)
+    if counted and _GENERAL.match(summary):
+        seconds, events = counted.groups()
+        if float(seconds):
+            rates["events_per_s"] = int(events) / float(seconds)
+    return rates
+
+
+def _threads(section: str) -> int:
+    """The threads in the run's heading, or else the most that it reported. 0 if it never says."""
+    heading = re.search(r"Number of threads: (\d{1,9})", section)
+    if heading:
+        return int(heading[1])
+    running = [int(interval[2] or 0) for interval in _INTERVAL.finditer(section)]
+    return max(running, default=0)
 
 
 def _test(section: str, metrics: dict[str, float]) -> str:
-    if metrics.keys() & {"qps", "tps"}:
+    """A name for the test, from what it printed. sysbench does not print the name itself."""
+    if "qps" in metrics or "tps" in metrics:
         return "oltp"
     if "events_per_s" not in metrics:
-        mode = next((m for words, m in _FILE_MODES.items() if f"Doing {words} test" in section), "")
-        return f"fileio-{mode}".rstrip("-")
+        for words, mode in _FILE_MODES.items():
+            if f"Doing {words} test" in section:
+                return f"fileio-{mode}"
+        return "fileio"
     if re.search(r"CPU speed|[Pp]rime number", section):
         return "cpu"
-    return "memory" if re.search(r"(?:Total operations|performed):", section) else "sysbench"
+    if re.search(r"(?:Total operations|performed):", section):
+        return "memory"
+    return "sysbench"
 
 
 def _latencies(summary: str, where: str, warnings: list[str]) -> dict[str, float]:
     printed = {}
-    if average := re.search(rf"\bavg: {_LATENCY}", summary):
-        printed["latency_avg_ms"] = average.groups()
-    if percentile := re.search(rf"\b(\d{{1,3}})(?:th)? percentile: {_LATENCY}", summary):
-        printed[f"latency_p{percentile[1]}_ms"] = percentile.groups()[1:]
+    average = re.search(rf"\bavg: {_LATENCY}", summary)
+    if average:
+        printed["latency_avg_ms"] = _in_ms(average[1], average[2])
+    percentile = re.search(rf"\b(\d{{1,3}})(?:th)? percentile: {_LATENCY}", summary)
+    if percentile:
+        printed[f"latency_p{percentile[1]}_ms"] = _in_ms(percentile[2], percentile[3])
     metrics = {}
-    for name, (digits, unit) in printed.items():
-        value = round(float(digits) * (1000 if unit == "s" else 1), 4)
+    for name, value in printed.items():
         if value == 0:
             warnings.append(f"The run at {where} prints {name} as 0.00, which means unknown.")
             continue
@@ -179,38 +224,55 @@ def _latencies(summary: str, where: str, warnings: list[str]) -> dict[str, float
     return metrics
 
 
+def _in_ms(digits: str, unit: str | None) -> float:
+    if unit == "s":
+        return round(float(digits) * 1000, 4)
+    return round(float(digits), 4)
+
+
 def _series(section: str) -> Series:
     points = []
     for line in section.splitlines():
-        if not (interval := _INTERVAL.search(line)):
-            continue
-        point = {"second": float(interval[1])}
-        for name in ("qps", "tps"):
-            # A counter that wraps prints about 1.8e19.
-            if (rate := re.search(rf"{name}: {NUMBER}", line)) and float(rate[1]) < 1e12:
-                point[name] = float(rate[1])
-        latency = re.search(rf"lat(?:ency)? \(ms,(\d{{1,3}})%\): {NUMBER}", line)
-        if latency and float(latency[2]):
-            point[f"latency_p{latency[1]}_ms"] = float(latency[2])
-        if old := re.search(
-            rf"reads: {NUMBER}, writes: {NUMBER}, response time: {NUMBER}ms \((\d+)%", line
-        ):
-            point |= {"qps": float(old[1]) + float(old[2]), f"latency_p{old[4]}_ms": float(old[3])}
-        elif moved := re.search(rf"reads: {NUMBER} Mi?B/s writes: {NUMBER} Mi?B/s", line):
-            point["total_mib_s"] = round(float(moved[1]) + float(moved[2]), 2)
-        elif events := re.search(rf"eps: {NUMBER}", line):
-            point["events_per_s"] = float(events[1])
-        points.append(point)
+        interval = _INTERVAL.search(line)
+        if interval:
+            points.append({"second": float(interval[1])} | _interval_figures(line))
     return columns(points)
+
+
+def _interval_figures(line: str) -> dict[str, float]:
+    """The figures in one line of progress."""
+    figures = {}
+    for name in ("qps", "tps"):
+        rate = re.search(rf"{name}: {NUMBER}", line)
+        if rate and float(rate[1]) < 1e12:  # a counter that wraps prints about 1.8e19
+            figures[name] = float(rate[1])
+    latency = re.search(rf"lat(?:ency)? \(ms,(\d{{1,3}})%\): {NUMBER}", line)
+    if latency and float(latency[2]):
+        figures[f"latency_p{latency[1]}_ms"] = float(latency[2])
+    old_oltp = _OLD_OLTP_INTERVAL.search(line)
+    fileio = _FILEIO_INTERVAL.search(line)
+    events = _EVENTS_INTERVAL.search(line)
+    if old_oltp:
+        reads, writes, milliseconds, percentile = old_oltp.groups()
+        figures["qps"] = float(reads) + float(writes)
+        figures[f"latency_p{percentile}_ms"] = float(milliseconds)
+    elif fileio:
+        figures["total_mib_s"] = round(float(fileio[1]) + float(fileio[2]), 2)
+    elif events:
+        figures["events_per_s"] = float(events[1])
+    return figures
 
 
 def _warn_of_mixed_tests(parsed: Parsed) -> None:
     """The output never names its script, but queries per transaction tell many apart."""
-    rates = (result.metrics for result in parsed.results)
-    mixes = sorted({round(m["qps"] / m["tps"]) for m in rates if m.get("tps") and "qps" in m})
+    mixes = set()
+    for result in parsed.results:
+        if result.metrics.get("tps") and "qps" in result.metrics:
+            mixes.add(round(result.metrics["qps"] / result.metrics["tps"]))
     if len(mixes) > 1:
+        listed = " and ".join(map(str, sorted(mixes)))
         parsed.warnings.append(
-            f"These runs look like different tests ({' and '.join(map(str, mixes))} queries per "
+            f"These runs look like different tests ({listed} queries per "
             "transaction). To keep them apart, split the log and name each test."
         )
 

@@ -9,6 +9,8 @@ from runs.workloads.base import Command, Target, Timed, flags
 
 
 class SysbenchCpu(Timed):
+    """Counts how often a second each thread finds all the primes up to a limit."""
+
     name = "sysbench-cpu"
     headline = "events_per_s"
     tools = ("sysbench",)

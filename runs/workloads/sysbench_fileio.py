@@ -16,6 +16,8 @@ IN_FOLDER = ["sh", "-c", 'mkdir -p "$0" && cd "$0" && exec "$@"']  # sysbench ta
 
 
 class SysbenchFileio(Timed):
+    """Reads and writes a set of files, in each of the chosen modes."""
+
     name = "sysbench-fileio"
     headline = "total_mib_s"
     tools = ("sysbench",)
@@ -36,34 +38,47 @@ class SysbenchFileio(Timed):
         return [self._command(target.store, "prepare", {})]
 
     def data_bytes(self) -> int:
-        return self.size_mib * MIB * (2 if "seqwr" in self.tests else 1)
+        if "seqwr" in self.tests:  # it writes a second set of files
+            return 2 * self.size_mib * MIB
+        return self.size_mib * MIB
 
     def cells(self) -> list[Cell]:
-        return [Cell(f"fileio-{mode}", threads) for mode, threads in super().cells()]
+        return self._cells_of(f"fileio-{mode}" for mode in self.tests)
 
     def command(self, cell: Cell, target: Target, seed: int, seconds: int) -> Command:
         mode = cell.test.removeprefix("fileio-")
-        options = {"file-test-mode": mode, "threads": cell.threads, "time": seconds, "events": 0}
-        options |= {"rand-seed": seed, "report-interval": 1, "file-fsync-freq": self.fsync_every}
-        options |= {"file-extra-flags": "direct"} if self.direct else {}
-        # This mode deletes the files, and may leave them shorter than the others need.
-        return self._command(
-            f"{target.data}/new" if mode == "seqwr" else target.store, "run", options
-        )
+        options = {
+            "file-test-mode": mode,
+            "threads": cell.threads,
+            "time": seconds,
+            "events": 0,
+            "rand-seed": seed,
+            "report-interval": 1,
+            "file-fsync-freq": self.fsync_every,
+        }
+        if self.direct:
+            options["file-extra-flags"] = "direct"
+        if mode == "seqwr":  # it deletes the files, and may leave them shorter than others need
+            return self._command(f"{target.data}/new", "run", options)
+        return self._command(target.store, "run", options)
 
     def parse(self, output: str) -> Parsed:
         return sysbench.parse(output)
 
     def results(self, cell: Cell, parsed: Parsed) -> list[Result]:
         [result] = super().results(cell, parsed)
-        if operations := result.metrics.get("ops_per_s"):
+        operations = result.metrics.get("ops_per_s")
+        if operations:
             result.logical_bytes = self.block_size * result.metrics["write_iops"] / operations
         return [result]
 
     def _command(self, folder: str, verb: str, more: dict[str, Any]) -> Command:
-        each = max(1, self.size_mib * MIB // self.file_count // self.block_size) * self.block_size
-        options = {"file-num": self.file_count, "file-total-size": each * self.file_count}
-        options["file-block-size"] = self.block_size
+        blocks_per_file = max(1, self.size_mib * MIB // self.file_count // self.block_size)
+        options = {
+            "file-num": self.file_count,
+            "file-total-size": self.file_count * blocks_per_file * self.block_size,
+            "file-block-size": self.block_size,
+        }
         return [*IN_FOLDER, folder, "sysbench", "fileio", *flags(options | more), verb]
 
 

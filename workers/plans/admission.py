@@ -1,7 +1,9 @@
 """Whether the hosts can do what a plan asks, and how each run will go about it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from runs.analysis.wording import some
@@ -28,47 +30,59 @@ class Placement:
         return "profile_only" in self.options
 
     def options_for(self, round_: int) -> dict[str, Any]:
-        later = {"profiles": [], "loaded": self.options["reuse_data"]}
-        return self.options | (later if round_ else {})
+        """The options of the run in a round. Only the first round profiles and loads."""
+        options = dict(self.options)
+        if round_ > 0:
+            options["profiles"] = []
+            options["loaded"] = self.options["reuse_data"]
+        return options
 
     def seconds(self, round_: int) -> float:
-        return self._seconds[min(round_, 1)]
+        """About how long the run in a round takes."""
+        if round_ == 0:
+            return self._first_seconds
+        return self._later_seconds
 
     @cached_property
-    def _seconds(self) -> list[float]:
-        rounds = (
-            steps_for(self.arm.workload, self.arm.requested, self.options_for(n)) for n in (0, 1)
-        )
-        return [sum(step["seconds"] for step in steps) for steps in rounds]
+    def _first_seconds(self) -> float:
+        return self._estimate(0)
+
+    @cached_property
+    def _later_seconds(self) -> float:
+        return self._estimate(1)
+
+    def _estimate(self, round_: int) -> float:
+        steps = steps_for(self.arm.workload, self.arm.requested, self.options_for(round_))
+        return sum(step["seconds"] for step in steps)
 
 
 def place(arms: list[Arm], recheck: bool, every: list[Arm] | None = None) -> list[Placement]:
-    """With `recheck`, a host is looked at again before it is refused: its check may be old.
+    """Puts each arm on each of its hosts, or raises BadInput with all that the hosts refuse.
 
-    `every` is all the variants of the plan, if `arms` are only some of them.
+    With `recheck`, a host is looked at again before it is refused: its check may be old.
+    `every` is all the arms of the plan, if `arms` are only some of them.
     """
     every = every or arms
     known = {host.name: host for host in Host.objects.exclude(kind=Host.Kind.IMPORTED)}
-    placements, problems = [], {}
-    for name in dict.fromkeys(name for arm in arms for name in arm.hosts):
-        there = [arm for arm in arms if name in arm.hosts]
-        if (
-            name == registry.THIS_MACHINE
-            and name not in known
-            and recheck
-            and not Site.get().furnished
-        ):
+    arms_by_host = defaultdict(list)
+    for arm in arms:
+        for name in arm.hosts:
+            arms_by_host[name].append(arm)
+    placements = []
+    problems = {}
+    for name, arms_there in arms_by_host.items():
+        if name not in known and recheck and _may_be_added(name):
             known[name] = registry.check(registry.this_machine())
         if name not in known:
             problem = f"there is no host {name!r} to run on: {choose_from(name, known)}"
-            problems[there[0].path_of("hosts")] = problem
+            problems[arms_there[0].path_of("hosts")] = problem
             continue
-        placed, refused = _on_host(known[name], there, every, known)
+        placed, refused = _on_host(known[name], arms_there, every, known)
         if refused and recheck:
-            clients = {arm.requested.get("client_host", "") for arm in there}
-            for each in {name, *clients} & set(known):
-                registry.check(known[each])
-            placed, refused = _on_host(known[name], there, every, known)
+            clients = {arm.requested.get("client_host", "") for arm in arms_there}
+            for involved in {name, *clients} & set(known):
+                registry.check(known[involved])
+            placed, refused = _on_host(known[name], arms_there, every, known)
         placements += placed
         problems |= refused
     if problems:
@@ -76,29 +90,30 @@ def place(arms: list[Arm], recheck: bool, every: list[Arm] | None = None) -> lis
     return sorted(placements, key=lambda placement: arms.index(placement.arm))
 
 
+def _may_be_added(name: str) -> bool:
+    """Whether this is the machine that benchsite runs on, in a site that is still to be set up."""
+    return name == registry.THIS_MACHINE and not Site.get().furnished
+
+
 def _on_host(
     host: Host, arms: list[Arm], every: list[Arm], known: dict[str, Host]
-) -> tuple[list[Placement], dict]:
+) -> tuple[list[Placement], dict[str, str]]:
+    """The placements of these arms on one host, and the problems with them."""
     placements = []
     problems: dict[str, str] = {}
-    varied = sorted({key for arm in every for key in arm.requested})
+    varied = sorted(set(chain.from_iterable(arm.requested for arm in every)))
     siblings = [arm.requested for arm in every if host.name in arm.hosts]
     for arm in arms:
-        client = known.get(wanted := arm.requested.get("client_host", ""))
-        if wanted and not client:
-            problems[arm.path_of("client_host")] = f"is not a host: {choose_from(wanted, known)}"
-        programs = [tool for tool, program in arm.workload.programs().items() if tool == program]
-        problems |= _lacks(client or host, arm, programs)
-        if "build" not in arm.requested:
-            problems |= _lacks(host, arm, [arm.requested.get("database", "")])
-        if name := arm.workload.registered():
-            names = Registered.objects.values_list("name", flat=True)
-            if name not in names:
-                problems["workload.command"] = f"is not registered: {choose_from(name, names)}"
+        client_name = arm.requested.get("client_host", "")
+        client = known.get(client_name)
+        if client_name and not client:
+            problem = f"is not a host: {choose_from(client_name, known)}"
+            problems[arm.path_of("client_host")] = problem
+        problems |= _missing_programs(arm, host, client or host)
+        problems |= _missing_command(arm)
         for condition in all_conditions().values():
-            problems |= {
-                arm.path_of(k): why for k, why in condition.objections(host, arm.requested)
-            }
+            for key, objection in condition.objections(host, arm.requested):
+                problems[arm.path_of(key)] = objection
         options: dict[str, Any] = {"varied": varied, **arm.flags}
         options["drop_caches"] = not host.refusal(Host.Permission.DROP_CACHES)
         try:
@@ -106,14 +121,42 @@ def _on_host(
                 host, arm.requested, siblings, arm.flags["wait_for_boot"]
             )
         except ValueError as error:
-            key = next(iter(kernel.CONDITION.asked(arm.requested)), "")
-            problems[arm.path_of(key) if key else f"{arm.path}.name"] = str(error)
+            problems[_path_of_boot(arm)] = str(error)
         placements.append(Placement(arm, host, options, client))
     return placements, problems
 
 
+def _path_of_boot(arm: Arm) -> str:
+    """Where in the plan an arm asks for a kernel or its flags. Failing that, the arm's name."""
+    keys = list(kernel.CONDITION.asked(arm.requested))
+    if keys:
+        return arm.path_of(keys[0])
+    return f"{arm.path}.name"
+
+
+def _missing_programs(arm: Arm, server: Host, client: Host) -> dict[str, str]:
+    """A host's check knows nothing of a program that a plan gives by its path."""
+    programs = arm.workload.programs()
+    problems = _lacks(client, arm, [tool for tool in programs if programs[tool] == tool])
+    if "build" not in arm.requested:
+        problems |= _lacks(server, arm, [arm.requested.get("database", "")])
+    return problems
+
+
 def _lacks(host: Host, arm: Arm, needed: list[str]) -> dict[str, str]:
-    if absent := [tool for tool in needed if host.facts.get("tools", {}).get(tool) == ""]:
-        remedy = tools.remedy(host.facts, absent)
-        return {arm.path_of("hosts"): f"{host.name} has no {some(absent)}. {remedy}"}
-    return {}
+    versions = host.facts.get("tools", {})
+    absent = [tool for tool in needed if versions.get(tool) == ""]
+    if not absent:
+        return {}
+    remedy = tools.remedy(host.facts, absent)
+    return {arm.path_of("hosts"): f"{host.name} has no {some(absent)}. {remedy}"}
+
+
+def _missing_command(arm: Arm) -> dict[str, str]:
+    name = arm.workload.registered()
+    if not name:
+        return {}
+    registered = Registered.objects.values_list("name", flat=True)
+    if name in registered:
+        return {}
+    return {"workload.command": f"is not registered: {choose_from(name, registered)}"}

@@ -83,13 +83,14 @@ def _again(
         else:
             chosen.append(variant)
     if hindered and (names or not chosen):
-        refusals = (f"{some(who)} cannot run again: {why}" for why, who in hindered.items())
+        refusals = [f"{some(who)} cannot run again: {why}" for why, who in hindered.items()]
         raise BadInput("; ".join(refusals))
 
     notes = [f"{_left_out(who)}: {why}." for why, who in hindered.items()]
     notes += _narrow_hosts(chosen)
     checked = plan_for(experiment, chosen, everyone, keys)
-    if problems := checked.size_problems():
+    problems = checked.size_problems()
+    if problems:
         raise BadInput(fields=problems)
     plan = enqueue(preview_checked(checked, recheck=True))
     return Queued(plan.runs.order_by("id"), notes)
@@ -130,7 +131,9 @@ def _narrow_hosts(variants: list[PastVariant]) -> list[str]:
     Ratios are formed within a host. So a variant that shares one with another variant
     does not also run where it would be alone.
     """
-    variants_on = Counter(host for variant in variants for host in variant.hosts)
+    variants_on: Counter[Host] = Counter()
+    for variant in variants:
+        variants_on.update(variant.hosts)
     dropped = defaultdict(list)
     for variant in variants:
         alive = [host for host in variant.hosts if host.runnable]
@@ -156,7 +159,7 @@ def _left_out(names: list[str]) -> str:
 
 @transaction.atomic
 def retry(runs: QuerySet[Run]) -> Queued:
-    """Each failed run gets one successor. It stays, as the record of what went wrong."""
+    """Queues one successor for each failed run. The failed run stays, as the record."""
     failed = runs.filter(status=Run.Status.FAILED, plan__isnull=False, retried=False)
     successors = []
     obstacles: Counter[str] = Counter()
@@ -169,7 +172,9 @@ def retry(runs: QuerySet[Run]) -> Queued:
         if Run.objects.filter(pk=old.pk, retried=False).update(retried=True):
             successors.append(_queue_successor(old))
             audit(f"retried {old} of {old.experiment.name!r}")
-    notes = [f"{count(n, 'run')} could not be retried: {why}." for why, n in obstacles.items()]
+    notes = []
+    for obstacle, number in obstacles.items():
+        notes.append(f"{count(number, 'run')} could not be retried: {obstacle}.")
     if notes and not successors:
         raise BadInput(" ".join(notes))
     transaction.on_commit(nudge)

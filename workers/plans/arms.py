@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from contextlib import suppress
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import tomli_w
 from runs import conditions
 from runs.errors import BadInput
 from runs.importing.long_table import COLUMNS
+from runs.results import Cell
 from runs.validation import NAME_LENGTH, as_text, choose_from, validate
 from runs.workloads.base import Workload
 from workers.conditions import all_options
@@ -33,29 +34,41 @@ WORKLOAD = "workload."
 
 @dataclass(eq=False)
 class Arm:
+    """One variant of a plan, fully worked out: it has a single value for every key.
+
+    A variant that lists several values of a key becomes one arm for each, as in a trial.
+    An arm only describes what to run, and launching stores it as a `Variant`. It touches no
+    host: `Rig`, `Stage` and `Bench` do that, once a worker has one of its runs.
+    """
+
     name: str
     hosts: list[str]
-    requested: dict[str, str]
+    requested: dict[str, str]  # its conditions
     workload: Workload
     flags: dict[str, bool]
     path: str  # of the variant in the plan, for errors
-    own: set[str]  # the keys that it sets for itself
+    own: set[str]  # the keys that it sets for itself, and does not inherit
     crossed: dict[str, str]  # its value of each list
 
     def path_of(self, key: str) -> str:
         """Where in the plan this variant's value of a key was written."""
-        return f"{self.path}.{key}" if key in self.own else key
+        if key in self.own:
+            return f"{self.path}.{key}"
+        return key
 
     @property
     def workload_options(self) -> dict[str, Any]:
+        """The workload as a plan's table, with its defaults written out."""
         return {"name": self.workload.name, **self.workload.model_dump(exclude_none=True)}
 
 
 @dataclass
 class CheckedPlan:
+    """A plan that is valid in itself, with its arms. No host has been asked yet."""
+
     plan: Plan
     arms: list[Arm]
-    left_out: list[str]  # of its config files
+    left_out: list[str]  # the lines and sections of its config files that are not used
 
     @property
     def chosen(self) -> list[Arm]:
@@ -65,9 +78,12 @@ class CheckedPlan:
 
     @property
     def rounds(self) -> int:
-        return 1 if self.plan.profile_only else self.plan.repetitions
+        if self.plan.profile_only:
+            return 1
+        return self.plan.repetitions
 
     def size_problems(self) -> dict[str, str]:
+        """The problem that the plan makes too many runs, if it does."""
         runs = self.rounds * sum(len(arm.hosts) for arm in self.chosen)
         if runs > MAX_RUNS:
             return {"repetitions": f"this makes {runs:,} runs, and the limit is {MAX_RUNS:,}"}
@@ -79,127 +95,217 @@ class CheckedPlan:
         kind = type(self.arms[0].workload)
         data["workload"] = {"name": kind.name} | kind().model_dump(exclude_none=True)
         data["workload"] |= self.plan.workload
-        for i, variant in enumerate(data.get("variants", ())):
-            data["variants"][i] = dict(sorted(variant.items(), key=lambda item: item[0] != "name"))
+        if "variants" in data:
+            data["variants"] = [_name_first(variant) for variant in data["variants"]]
+        if seed is not None:
+            data["seed"] = seed
         head = {"experiment": self.plan.experiment, "repetitions": self.plan.repetitions}
-        return tomli_w.dumps(head | data | ({} if seed is None else {"seed": seed}))
+        return tomli_w.dumps(head | data)
+
+
+def _name_first(variant: dict[str, Any]) -> dict[str, Any]:
+    if "name" in variant:
+        return {"name": variant["name"]} | variant
+    return variant
 
 
 def check_plan(data: Any) -> CheckedPlan:
-    """All that can be checked without the database. Reports as many problems as it can at once."""
-    problems: dict[str, str] = {}
+    """Checks all that needs no stored data. Reports as many problems as it can at once."""
     try:
         plan = validate(Plan, data)
     except BadInput as error:
-        with suppress(TypeError, KeyError, AttributeError):  # if there is a workload to check
-            try:
-                check_plan({"experiment": "?", "hosts": ["?"], "workload": data["workload"] | {}})
-            except BadInput as also:
-                problems = also.fields
-        raise BadInput(fields=error.fields | problems) from None
+        raise BadInput(fields=error.fields | _workload_problems(data)) from None
+    return _checked(plan)
 
+
+def _checked(plan: Plan) -> CheckedPlan:
+    problems: dict[str, str] = {}
     arms: list[Arm] = []
     left_out = _unpack_configs(plan)
-    for i, variant in enumerate(plan.variants or [PlanVariant()]):
-        for level in (plan, variant):  # JSON's null, which TOML could not store
-            level.workload = {k: v for k, v in level.workload.items() if v is not None}
+    _drop_nulls(plan)
+    for index, variant in enumerate(plan.variants or [PlanVariant()]):
+        _drop_nulls(variant)
         try:
-            arms += _arms(plan, variant, f"variants.{i}", MAX_VARIANTS - len(arms))
+            arms += _arms(plan, variant, f"variants.{index}", room=MAX_VARIANTS - len(arms))
         except BadInput as error:
             problems |= error.fields
     problems |= _name(arms)
-    names = [arm.name for arm in arms]
-    for name in set(plan.only) - set(names) if not problems else ():
-        problems["only"] = f"there is no variant {name!r}: {choose_from(name, names)}"
     checked = CheckedPlan(plan, arms, left_out)
-    if plan.profile_only and not problems:
-        cell = (plan.profile_only.test, plan.profile_only.threads)
-        if not plan.profiles or any(cell not in arm.workload.cells() for arm in checked.chosen):
-            problems["profile_only"] = "needs `profiles`, and must be a cell of the workload"
+    if not problems:
+        problems = _only_problems(checked) or _profile_problems(checked)
     problems |= checked.size_problems()
     if problems:
         raise BadInput(fields=problems)
     return checked
 
 
+def _workload_problems(data: Any) -> dict[str, str]:
+    """What is wrong with the workload of a plan that is invalid elsewhere."""
+    if not isinstance(data, dict) or not isinstance(data.get("workload"), dict):
+        return {}
+    only_the_workload = {"experiment": "?", "hosts": ["?"], "workload": data["workload"]}
+    try:
+        _checked(validate(Plan, only_the_workload))
+    except BadInput as error:
+        return error.fields
+    return {}
+
+
+def _drop_nulls(level: Plan | PlanVariant) -> None:
+    """Takes JSON's null out of the workload's options, since TOML could not store it."""
+    level.workload = {name: value for name, value in level.workload.items() if value is not None}
+
+
+def _only_problems(checked: CheckedPlan) -> dict[str, str]:
+    names = [arm.name for arm in checked.arms]
+    for name in checked.plan.only:
+        if name not in names:
+            return {"only": f"there is no variant {name!r}: {choose_from(name, names)}"}
+    return {}
+
+
+def _profile_problems(checked: CheckedPlan) -> dict[str, str]:
+    wanted = checked.plan.profile_only
+    if not wanted:
+        return {}
+    cell = Cell(wanted.test, wanted.threads)
+    if checked.plan.profiles and all(cell in arm.workload.cells() for arm in checked.chosen):
+        return {}
+    return {"profile_only": "needs `profiles`, and must be a cell of the workload"}
+
+
 def _unpack_configs(plan: Plan) -> list[str]:
-    """A file becomes settings, so that the stored plan never holds its passwords."""
-    left_out = []
-    for at, level in [("", plan), *((f"variants.{i}.", v) for i, v in enumerate(plan.variants))]:
-        if level.config:
-            name = (level.database or plan.database or ["default"])[0]
-            database = _database(name, workload_kind(plan.workload))
-            try:
-                settings, dropped = read_config(level.config, database)
-            except ValueError as error:
-                raise BadInput(fields={f"{at}config": str(error)}) from None
-            own = {key.lower().replace("-", "_") for key in level.settings}
-            level.settings = {k: [v] for k, v in settings.items() if k not in own} | level.settings
-            left_out += dropped
-        level.config = None
+    """Turns each config file into settings, so that the stored plan never holds its passwords.
+
+    Returns what was left out of the files.
+    """
+    left_out = _unpack_config(plan, plan, "config")
+    for index, variant in enumerate(plan.variants):
+        left_out += _unpack_config(plan, variant, f"variants.{index}.config")
     return list(dict.fromkeys(left_out))
 
 
-def _lists(level: Any, kind: type[Workload]) -> dict[str, list[Any]]:
+def _unpack_config(plan: Plan, level: Plan | PlanVariant, path: str) -> list[str]:
+    text = level.config
+    level.config = None
+    if not text:
+        return []
+    databases = level.database or plan.database or ["default"]
+    database = _database(databases[0], workload_kind(plan.workload))
+    try:
+        in_file, left_out = read_config(text, database)
+    except ValueError as error:
+        raise BadInput(fields={path: str(error)}) from None
+    overridden = {name.lower().replace("-", "_") for name in level.settings}
+    settings = {name: [value] for name, value in in_file.items() if name not in overridden}
+    level.settings = settings | level.settings
+    return left_out
+
+
+def _lists(level: Plan | PlanVariant, kind: type[Workload]) -> dict[str, list[Any]]:
     """Each key that one level of the plan sets, with its values."""
-    found: dict[str, list[Any]] = {}
+    lists: dict[str, list[Any]] = {}
     for key in (*all_options(), "database", "settings"):
-        if isinstance(values := getattr(level, key), dict):
-            found |= {f"{key}.{name}": each for name, each in values.items()}
-        elif values:
-            found[key] = values
+        written = getattr(level, key)
+        if isinstance(written, dict):
+            for name, values in written.items():
+                lists[f"{key}.{name}"] = values
+        elif written:
+            lists[key] = written
     for name, value in level.workload.items():
-        crossed = isinstance(value, list) and value and kind.takes_one(name)
-        found[WORKLOAD + name] = value if crossed else [value]
-    return found
+        if isinstance(value, list) and value and kind.takes_one(name):
+            lists[WORKLOAD + name] = value
+        else:
+            lists[WORKLOAD + name] = [value]
+    return lists
 
 
 def _arms(plan: Plan, variant: PlanVariant, path: str, room: int) -> list[Arm]:
+    """An arm for each combination of a variant's lists. There may be at most `room`."""
     kind = workload_kind(plan.workload)
     own_lists = _lists(variant, kind)
-    own = {key for key, value in variant if value} | set(own_lists)
-    problems = {}
+    lists = _lists(plan, kind) | own_lists
     hosts = list(dict.fromkeys(variant.hosts or plan.hosts))
+    problems = {}
     if not hosts:
         problems["hosts"] = "choose at least one host"
     if variant.workload.get("name", kind.name) != kind.name:
         problems[f"{path}.workload.name"] = "all variants must run the same workload"
-    labels = {}
-    for where, level in (("", plan), (f"{path}.", variant)):
-        for key, value in level.conditions.items():
-            if key.lower() in (*COLUMNS, *all_options(), "database") or "." in key:
-                problems[f"{where}conditions.{key}"] = "is not free to use as a label"
-            labels[key.lower()] = value
-    lists = _lists(plan, kind) | own_lists
+    problems |= _label_problems(plan.conditions, "conditions")
+    problems |= _label_problems(variant.conditions, f"{path}.conditions")
     if math.prod(map(len, lists.values())) > room:
         problems["variants"] = f"the lists cross to more than the limit of {MAX_VARIANTS} variants"
     if problems:
         raise BadInput(fields=problems)
 
+    labels = _lower_case(plan.conditions) | _lower_case(variant.conditions)
+    own = {key for key, value in variant if value} | set(own_lists)
     arms = []
     for values in itertools.product(*lists.values()):
         chosen = dict(zip(lists, values, strict=True))
         try:
-            requested, workload = _settle(chosen, kind)
+            workload = _workload(chosen, kind)
+            requested = _requested(chosen, workload)
         except BadInput as error:
-            for key, text in error.fields.items():
-                mine = key in own_lists or key.rpartition(".")[0] in own_lists
-                problems[f"{path}.{key}" if mine else key] = text
-            raise BadInput(fields=problems) from None
-        flags = {
-            f: bool(getattr(plan if getattr(variant, f) is None else variant, f)) for f in FLAGS
-        }
-        crossed = {key: str(as_text(chosen[key])) for key in lists if len(lists[key]) > 1}
-        name, requested = variant.name or "", labels | requested
-        arms.append(Arm(name, hosts, requested, workload, flags, path, own, crossed))
+            raise _where_written(error, path, own_lists) from None
+        arm = Arm(
+            name=variant.name or "",
+            hosts=hosts,
+            requested=labels | requested,
+            workload=workload,
+            flags=_flags(plan, variant),
+            path=path,
+            own=own,
+            crossed={key: str(as_text(chosen[key])) for key in lists if len(lists[key]) > 1},
+        )
+        arms.append(arm)
     return arms
 
 
+def _label_problems(labels: dict[str, str], path: str) -> dict[str, str]:
+    reserved = (*COLUMNS, *all_options(), "database")
+    problems = {}
+    for key in labels:
+        if key.lower() in reserved or "." in key:
+            problems[f"{path}.{key}"] = "is not free to use as a label"
+    return problems
+
+
+def _lower_case(labels: dict[str, str]) -> dict[str, str]:
+    return {key.lower(): value for key, value in labels.items()}
+
+
+def _flags(plan: Plan, variant: PlanVariant) -> dict[str, bool]:
+    """Each flag as the variant sets it, or else as the plan does."""
+    flags = {}
+    for flag in FLAGS:
+        value = getattr(variant, flag)
+        if value is None:
+            value = getattr(plan, flag)
+        flags[flag] = bool(value)
+    return flags
+
+
+def _where_written(error: BadInput, path: str, own_keys: Container[str]) -> BadInput:
+    """The same error, with the problems of a variant's own keys moved under its path."""
+    problems = {}
+    for key, problem in error.fields.items():
+        parent = key.rpartition(".")[0]
+        if key in own_keys or parent in own_keys:
+            problems[f"{path}.{key}"] = problem
+        else:
+            problems[key] = problem
+    return BadInput(fields=problems)
+
+
 def _database(name: str, kind: type[Workload]) -> type[Database]:
-    return all_databases()[kind.databases[0] if means_default(name) else name]
+    if means_default(name):
+        name = kind.databases[0]
+    return all_databases()[name]
 
 
 def _workload(chosen: dict[str, Any], kind: type[Workload]) -> Workload:
+    """The workload that one combination of values describes."""
     options = {}
     for key, value in chosen.items():
         if not key.startswith(WORKLOAD):
@@ -213,53 +319,65 @@ def _workload(chosen: dict[str, Any], kind: type[Workload]) -> Workload:
     return workload_from(options)
 
 
-def _settle(chosen: dict[str, Any], kind: type[Workload]) -> tuple[dict[str, str], Workload]:
-    workload = _workload(chosen, kind)
+def _requested(chosen: dict[str, Any], workload: Workload) -> dict[str, str]:
+    """The conditions that one combination of values asks for."""
     requested = {}
     problems = {}
-    database = _database(chosen.get("database", "default"), kind)
+    database = _database(chosen.get("database", "default"), type(workload))
     if workload.database_needs():
         requested["database"] = database.name
-        if not kind.runs_on(database.name, database.dialect):
-            problems["database"] = f"{workload.name} runs only on {', '.join(databases_for(kind))}"
+        if not workload.runs_on(database.name, database.dialect):
+            suitable = ", ".join(databases_for(type(workload)))
+            problems["database"] = f"{workload.name} runs only on {suitable}"
         if chosen.get("engine") and chosen["engine"] not in database.engines:
             problems["engine"] = f"{database.title} has no such engine"
     for key, value in chosen.items():
         if conditions.is_secret(key):
             problems[key] = "holds a secret, and plans are shown to every reader"
-        elif key.startswith(conditions.SETTING):
+        elif not key.startswith(conditions.SETTING):
+            if value and key != "database" and not key.startswith(WORKLOAD):
+                requested[key] = value
+        elif not workload.database_needs():
+            problems[key] = f"{workload.name} runs without a database"
+        else:
             try:
-                if not workload.database_needs():
-                    raise ValueError(f"{workload.name} runs without a database")
-                name = database.check_setting(key.removeprefix(conditions.SETTING), value)
-                if means_default(value):  # the top of the plan may have spelled it another way
-                    requested.pop(conditions.SETTING + name, None)
-                else:
-                    requested[conditions.SETTING + name] = value
+                _request_setting(requested, database, key.removeprefix(conditions.SETTING), value)
             except ValueError as error:
                 problems[key] = str(error)
-        elif value and key != "database" and not key.startswith(WORKLOAD):
-            requested[key] = value
     if problems:
         raise BadInput(fields=problems)
-    return requested, workload
+    return requested
+
+
+def _request_setting(
+    requested: dict[str, str], database: type[Database], name: str, value: str
+) -> None:
+    key = conditions.SETTING + database.check_setting(name, value)
+    if means_default(value):  # the top of the plan may have spelled it another way
+        requested.pop(key, None)
+    else:
+        requested[key] = value
 
 
 def _name(arms: list[Arm]) -> dict[str, str]:
-    """A name gains its values of the lists. With none, an arm is named by all that differs."""
-    described = [
-        arm.requested | conditions.of_workload(arm.workload_options) | {"host": " ".join(arm.hosts)}
-        for arm in arms
-    ]
-    differing = conditions.differing(described)
-    taken, problems = set(), {}
-    for arm, values in zip(arms, described, strict=True):
+    """Completes the arms' names, and returns the problems with them.
+
+    A variant's name gains the arm's values of its lists. An arm of a variant that has no name is
+    named by all that differs between the arms.
+    """
+    descriptions = []
+    for arm in arms:
+        of_workload = conditions.of_workload(arm.workload_options)
+        descriptions.append(arm.requested | of_workload | {"host": " ".join(arm.hosts)})
+    differing = conditions.differing(descriptions)
+    taken = set()
+    problems = {}
+    for arm, description in zip(arms, descriptions, strict=True):
         if not arm.name:
-            arm.name = conditions.describe(values, differing)
+            arm.name = conditions.describe(description, differing)
         elif any(arm.crossed.values()):
-            arm.name += " " + conditions.describe(
-                arm.crossed, conditions.in_order(set(arm.crossed))
-            )
+            crossed_keys = conditions.in_order(set(arm.crossed))
+            arm.name += " " + conditions.describe(arm.crossed, crossed_keys)
         if arm.name in taken:
             problems[f"{arm.path}.name"] = f"two variants are named {arm.name!r}"
         elif len(arm.name) > NAME_LENGTH:

@@ -9,14 +9,18 @@ from workers.plans.launch import enqueue, preview
 
 
 def demo_plan(host: Host) -> dict[str, Any]:
-    found = host.facts.get("tools", {})
+    """The demo's plan for a host. It uses MariaDB, unless the host has only MySQL."""
+    tools = host.facts.get("tools", {})
+    database = "mariadb"
+    if tools.get("mysql") and not tools.get("mariadb"):
+        database = "mysql"
     return {
         "experiment": f"Sync on commit, on {host.name[0].lower()}{host.name[1:]}",
         "notes": "What does it cost to flush the log at every commit? Writes should feel it, and "
         "reads should not. Cells of two seconds are for a first look, not for publishing.",
         "hosts": [host.name],
         "repetitions": 3,
-        "database": "mysql" if found.get("mysql") and not found.get("mariadb") else "mariadb",
+        "database": database,
         "workload": {
             "name": "sysbench-oltp",
             "tests": ["update-index", "point-query"],

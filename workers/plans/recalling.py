@@ -17,6 +17,8 @@ Table = dict[str, Any]
 
 @dataclass(eq=False)
 class PastVariant:
+    """A variant that plans have run, as its last run describes it."""
+
     last_run: Run
     hosts: list[Host]  # deleted ones too
     plans: set[int]  # all that have run it
@@ -81,7 +83,9 @@ def plan_for(
     Variants that were launched with them are in it too, though they do not run, because they
     decide how the chosen ones are booted and what is read back.
     """
-    plans = set().union(*(variant.plans for variant in chosen))
+    plans: set[int] = set()
+    for variant in chosen:
+        plans |= variant.plans
     members = [variant for variant in everyone if variant.plans & plans]
     tables = [variant.as_table() for variant in members]
     top = _take_shared(tables) | {"experiment": experiment.name}

@@ -31,21 +31,31 @@ MAX_RUNS = 5000
 
 
 def _choices(check: Callable[[str], str]) -> Any:
-    """A value, or a list of values to cross. Either way it is held as a list."""
+    """The type of a value, or of a list of values to cross. Either way it is held as a list."""
 
-    def read(given: Any) -> list[str]:
-        values = [as_text(value) for value in (given if isinstance(given, list) else [given])]
-        if not 0 < len(values) <= MAX_VARIANTS:
+    def read(written: Any) -> list[str]:
+        if not isinstance(written, list):
+            written = [written]
+        if not 0 < len(written) <= MAX_VARIANTS:
             raise ValueError(f"must list from 1 to {MAX_VARIANTS} values")
-        if not all(isinstance(value, str) and len(value) <= 2000 for value in values):
-            raise ValueError("must be text of at most 2,000 characters, or a list of such")
+        values = list(map(as_text, written))
+        for value in values:
+            if not isinstance(value, str) or len(value) > 2000:
+                raise ValueError("must be text of at most 2,000 characters, or a list of such")
         return list(dict.fromkeys(check(one_line(value)) for value in values))
 
     return Annotated[
         list[str],
         BeforeValidator(read, json_schema_input_type=str | float | bool | list[str | float | bool]),
-        PlainSerializer(lambda values: values[0] if len(values) == 1 else values),
+        PlainSerializer(_as_written),
     ]
+
+
+def _as_written(values: list[str]) -> Any:
+    """A list of one value is written as that value."""
+    if len(values) == 1:
+        return values[0]
+    return values
 
 
 def means_default(value: Any) -> bool:
@@ -54,12 +64,21 @@ def means_default(value: Any) -> bool:
 
 
 def _unless_default(check: Callable[[str], str]) -> Callable[[str], str]:
-    return lambda value: "" if not value or means_default(value) else check(value)
+    """The same check, but one that takes `default` or nothing for no value."""
+
+    def check_unless_default(value: str) -> str:
+        if not value or means_default(value):
+            return ""
+        return check(value)
+
+    return check_unless_default
 
 
 def _flattened(table: Any) -> Any:
-    """TOML reads an unquoted `vm.swappiness` as a table within a table."""
-    return dict(_entries(table, "")) if isinstance(table, dict) else table
+    """A table with dotted names. TOML reads an unquoted `vm.swappiness` as a table in a table."""
+    if isinstance(table, dict):
+        return dict(_entries(table, ""))
+    return table
 
 
 def _entries(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
@@ -74,6 +93,7 @@ def _entries(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
 
 
 def _field_for(option: Option) -> tuple[Any, Any]:
+    """The type and the field of a condition's key in a plan."""
     values: Any = _choices(_unless_default(option.check))
     if not option.entries:
         return values | None, Field(None, title=option.title)
@@ -84,9 +104,8 @@ def _field_for(option: Option) -> tuple[Any, Any]:
         return name
 
     table = dict[Annotated[Key, AfterValidator(entry)], values]
-    return Annotated[table, BeforeValidator(_flattened)], Field(
-        {}, title=option.title, max_length=200
-    )
+    field: Any = Field({}, title=option.title, max_length=200)
+    return Annotated[table, BeforeValidator(_flattened)], field
 
 
 def _known_database(name: str) -> str:
@@ -122,9 +141,18 @@ FLAGS = {
     "keep_on_failure": ("Keep a failure", "Leave its files, and hold the host"),
     "skip_preflight": ("Skip the first check", "Of all variants, before a long run"),
 }
-_options: dict[str, Any] = {key: _field_for(option) for key, option in all_options().items()}
-_options |= {key: (bool | None, Field(None, title=title)) for key, (title, _) in FLAGS.items()}
-_Settable: Any = create_model("_Settable", __base__=_Shared, **_options)
+
+
+def _fields_of_conditions_and_flags() -> dict[str, Any]:
+    fields = {}
+    for key, option in all_options().items():
+        fields[key] = _field_for(option)
+    for key, (title, _) in FLAGS.items():
+        fields[key] = (bool | None, Field(None, title=title))
+    return fields
+
+
+_Settable: Any = create_model("_Settable", __base__=_Shared, **_fields_of_conditions_and_flags())
 
 
 class PlanVariant(_Settable):

@@ -24,7 +24,10 @@ def clashes(experiment: Experiment, arms: list[Arm]) -> dict[str, str]:
 
 
 def _clash(variant: Variant, arm: Arm) -> str:
-    """A name is free to be corrected for as long as no good run stands behind it."""
+    """Why an arm cannot have the name of this stored variant, if it cannot.
+
+    A variant may be corrected for as long as no good run stands behind it.
+    """
     difference = _difference(variant, arm)
     if not difference:
         return ""
@@ -37,13 +40,16 @@ def _clash(variant: Variant, arm: Arm) -> str:
 
 
 def _difference(variant: Variant, arm: Arm) -> str:
+    """How a stored variant differs from an arm, in words. Empty if it does not."""
     if not variant.workload:
         return "imported results"
-    if keys := conditions.differing([_as_written_today(variant), arm.requested]):
+    keys = conditions.differing([_as_written_today(variant), arm.requested])
+    if keys:
         return f"other conditions ({some(keys)})"
-    before = workload_from(variant.workload)
-    if keys := [key for key, value in arm.workload if getattr(before, key) != value]:
-        return f"other workload options ({some(keys)})"
+    stored = workload_from(variant.workload)
+    options = [option for option, value in arm.workload if getattr(stored, option) != value]
+    if options:
+        return f"other workload options ({some(options)})"
     return ""
 
 
@@ -75,7 +81,10 @@ def store_variant(experiment: Experiment, arm: Arm) -> Variant:
 
 
 def requested_for(variant: Variant, arm: Arm) -> dict[str, str]:
-    """A renamed client keeps its first name here, or the runs would seem to differ in it."""
+    """The conditions of an arm's new runs.
+
+    A renamed client keeps its first name here, or the runs would seem to differ in it.
+    """
     if "client_host" in arm.requested:
         return arm.requested | {"client_host": variant.conditions["client_host"]}
     return arm.requested
