@@ -20,3 +20,11 @@ class BadLine(BadInput):
 
 class Conflict(BadInput):
     """Input that is well formed, but contradicts what is already stored."""
+
+
+class NoExperiment(BadInput):
+    """A file to import has no experiment to go into. A page gives its own remedy for `problem`."""
+
+    def __init__(self, file_name: str) -> None:
+        self.problem = f"{file_name} does not name its experiment"
+        super().__init__(f"{self.problem}: give --experiment NAME")

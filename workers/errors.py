@@ -2,7 +2,7 @@
 
 
 class Trouble(Exception):
-    """Either of the next two. A step must not catch this: it would end a run that can go on."""
+    """A HostError or an Unreachable. A step that caught it would end a run that can go on."""
 
 
 class HostError(Trouble):

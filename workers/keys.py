@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class NeedsPassphrase(BadInput):
-    pass
+    """A private key is encrypted, and no passphrase came with it."""
 
 
 def _cipher() -> "Fernet":
@@ -56,21 +56,26 @@ def _load(text: str, passphrase: str = "") -> "PKey":
             raise NeedsPassphrase("the key has a passphrase, and none was given") from None
         except (paramiko.SSHException, ValueError, IndexError, TypeError, AssertionError):
             continue
-    wrong = ", or its passphrase is wrong" * bool(passphrase)
-    raise BadInput(f"the key is not a private Ed25519, ECDSA or RSA key{wrong}")
+    problem = "the key is not a private Ed25519, ECDSA or RSA key"
+    if passphrase:
+        problem += ", or its passphrase is wrong"
+    raise BadInput(problem)
 
 
 def seal(private_key: str, passphrase: str = "") -> str:
     """Checks a key, and encrypts it for the database. Runs are unattended, so with its phrase."""
-    _load(private_key := private_key.strip() + "\n", passphrase)
+    private_key = private_key.strip() + "\n"
+    _load(private_key, passphrase)
     return encrypt(f"{private_key}\0{passphrase}")
 
 
 def _unseal(sealed: str) -> "PKey":
-    return _load(*decrypt(sealed).split("\0", 1))
+    private_key, _, passphrase = decrypt(sealed).partition("\0")
+    return _load(private_key, passphrase)
 
 
 def _site_key() -> "PKey":
+    """The site's own key, made on first use."""
     from cryptography.hazmat.primitives import serialization
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -85,7 +90,10 @@ def _site_key() -> "PKey":
 
 
 def key_for(host: Host) -> "PKey":
-    return _unseal(host.private_key) if host.private_key else _site_key()
+    """The key to sign in to a host with: its own, or else the site's."""
+    if host.private_key:
+        return _unseal(host.private_key)
+    return _site_key()
 
 
 def public_line(key: "PKey") -> str:
@@ -98,6 +106,6 @@ def site_public_key() -> str:
 
 
 def fingerprint(public: str) -> str:
-    """As ssh-keygen -l prints it."""
+    """The fingerprint of a public key, as ssh-keygen -l prints it."""
     digest = hashlib.sha256(base64.b64decode(public.split()[1])).digest()
     return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")

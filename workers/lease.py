@@ -24,32 +24,54 @@ stopping = threading.Event()
 
 
 def _expiry() -> Any:
-    """By the database's clock, which all workers share."""
+    """When a lease that is renewed now runs out, by the database's clock, which all share."""
     return Now() + timedelta(seconds=settings.LEASE_SECONDS)
 
 
+def _renewal() -> dict[str, Any]:
+    """The fields that give a run to a new holder."""
+    return {"epoch": F("epoch") + 1, "lease_until": _expiry()}
+
+
+def _start(run_id: int) -> bool:
+    """Marks a queued run as running, and reserves its hosts. False if someone was faster."""
+    run = Run.objects.filter(pk=run_id)
+    queued = run.filter(status=Run.Status.QUEUED)
+    if not queued.update(status=Run.Status.RUNNING, started_at=timezone.now(), **_renewal()):
+        return False
+    host_and_client = run.values_list("host", "client").get()
+    for host_id in sorted(filter(None, host_and_client)):
+        Reservation.objects.create(run_id=run_id, host_id=host_id)
+    return True
+
+
+def _take_over(run_id: int) -> bool:
+    """Takes a run whose lease has run out. False if it has not, or if someone was faster."""
+    if run_id not in abandoned():
+        return False
+    expired = Run.objects.filter(pk=run_id, lease_until__lte=Now())
+    return bool(expired.update(**_renewal()))
+
+
 class Lease:
+    """One worker's right to carry out one run, until it stops renewing that right."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._checked = self._renewed = time.monotonic()
+        self._checked = time.monotonic()
+        self._renewed = self._checked
 
     @classmethod
     def claim(cls, run_id: int) -> "Lease | None":
-        """None unless it is this run's turn and nobody holds it, so a stray message is harmless."""
-        mine = {"epoch": F("epoch") + 1, "lease_until": _expiry()}
-        this = Run.objects.filter(pk=run_id)
-        expired = this.filter(lease_until__lte=Now())
+        """Takes a run, if it is its turn and nobody holds it. So a stray message is harmless."""
         try:
             with transaction.atomic():
-                if run_id in next_in_line():
-                    starting = {"status": Run.Status.RUNNING, "started_at": timezone.now()}
-                    if not this.filter(status=Run.Status.QUEUED).update(**mine, **starting):
-                        return None
-                    for host in sorted(filter(None, this.values_list("host", "client").get())):
-                        Reservation.objects.create(run_id=run_id, host_id=host)
-                elif run_id not in abandoned() or not expired.update(**mine):
+                is_due = run_id in next_in_line()
+                is_ours = _start(run_id) if is_due else _take_over(run_id)
+                if not is_ours:
                     return None
-                return cls(this.select_related("host", "client", "variant", "plan").get())
+                runs = Run.objects.select_related("host", "client", "variant", "plan")
+                return cls(runs.get(pk=run_id))
         except IntegrityError:
             return None  # another run got the host first
 
@@ -69,6 +91,7 @@ class Lease:
         self._renewed = time.monotonic()
 
     def write(self, log: str = "", **fields: Any) -> None:
+        """Sets these fields of the run, and adds a line to its log if one is given."""
         with self.writing(**fields):
             if log:
                 self.run.log.create(text=log.replace("\0", ""))

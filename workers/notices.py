@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 def configure(emails: str, webhook: str | None) -> None:
-    """A webhook of None leaves the stored one."""
+    """Sets where notices go. A webhook of None leaves the stored one."""
     addresses = re.findall(r"[^\s,;]+", emails)
     _check(addresses, webhook)
     site = Site.get()
@@ -54,7 +54,12 @@ def _check(addresses: list[str], webhook: str | None) -> None:
 
 
 def due() -> Iterator[Notice]:
-    """Each goes to one caller alone, since only one update can claim it."""
+    """The notices to send now. Each goes to one caller alone: only one update can claim it."""
+    yield from _about_ended_experiments()
+    yield from _about_hosts()
+
+
+def _about_ended_experiments() -> Iterator[Notice]:
     busy = Run.objects.filter(status__in=Run.ACTIVE).values("experiment")
     ended = Plan.objects.filter(announced=False).exclude(experiment__in=busy)
     for experiment in Experiment.objects.filter(pk__in=ended.values("experiment")):
@@ -67,13 +72,15 @@ def due() -> Iterator[Notice]:
             report = opening_report(experiment)
             lines = answers(report)[:5] + caveats(report)[:10]
             yield _notice("experiment", title, lines, experiment)
+
+
+def _about_hosts() -> Iterator[Notice]:
     troubled = Q(key_changed=True) | Q(reservation__problem__gt="") | ~Q(announced="")
     for host in Host.objects.filter(troubled).select_related("reservation"):
-        trouble = "" if host.hold == "is paused" else host.hold
-        changed = (
-            Host.objects.filter(pk=host.pk).exclude(announced=trouble).update(announced=trouble)
-        )
-        if changed and trouble:
+        trouble = "" if host.hold is Host.Hold.PAUSED else str(host.hold)
+        untold = Host.objects.filter(pk=host.pk).exclude(announced=trouble)
+        is_news = untold.update(announced=trouble)
+        if is_news and trouble:
             yield _notice("host", f"{host} {trouble}", [], host)
 
 

@@ -15,7 +15,7 @@ SILENT_SECONDS = 15
 
 
 def _within_reach() -> Q:
-    """A local host can be driven only by a worker on that machine."""
+    """The runs that this worker can drive: a local host needs a worker on that machine."""
     elsewhere = Host.objects.filter(kind=Host.Kind.LOCAL).exclude(address=socket.gethostname())
     return ~Q(host__in=elsewhere) & (Q(client=None) | ~Q(client__in=elsewhere))
 
@@ -28,10 +28,12 @@ def next_in_line() -> list[int]:
     firsts = Run.objects.filter(
         pk__in=waiting.values("host").annotate(first=Min("id")).values("first")
     )
-    taken, due = set(Reservation.objects.values_list("host", flat=True)), []
-    for run, *pair in firsts.order_by("id").values_list("id", "host", "client"):
-        hosts = set(filter(None, pair))
-        due += [] if hosts & taken else [run]
+    taken = set(Reservation.objects.values_list("host", flat=True))
+    due = []
+    for run_id, host_id, client_id in firsts.order_by("id").values_list("id", "host", "client"):
+        hosts = {host_id, client_id or host_id}
+        if taken.isdisjoint(hosts):
+            due.append(run_id)
         taken |= hosts  # even if it must wait, so that later runs cannot starve it
     return due
 
@@ -47,6 +49,7 @@ def _worker_name() -> str:
 
 
 def heartbeat() -> None:
+    """Notes that this worker is alive. The first time, it forgets those that are long gone."""
     if not Worker.objects.filter(name=_worker_name()).update(seen_at=Now()):
         Worker.objects.filter(seen_at__lt=Now() - timedelta(hours=1)).delete()
         Worker.objects.create(name=_worker_name(), seen_at=Now(), boot_id=local_boot_id())
@@ -57,4 +60,5 @@ def sign_off() -> None:
 
 
 def any_worker() -> bool:
+    """Whether some worker has been heard from lately."""
     return Worker.objects.filter(seen_at__gt=Now() - timedelta(seconds=SILENT_SECONDS)).exists()

@@ -1,9 +1,10 @@
 """A host as the conditions see it, and the only way in which they act as root."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 from runs.models import Change, Host
+from runs.models.stored import RunOptions, RunState
 from workers.boot_ids import BOOT_ID, own_boot_ids
 from workers.errors import HostError
 from workers.lease import Lease
@@ -48,33 +49,62 @@ exec "$@"
 
 
 class Rig:
-    """Without a lease it is a host check: nothing is requested, and nothing is recorded."""
+    """One host as a condition sees it: a shell, a folder, root, and a place to record undos.
+
+    A rig knows nothing of workloads, servers or steps. A `Stage` adds those, and has one rig
+    for each of its hosts. A rig without a lease, such as that of a host check, belongs to no
+    run: nothing is requested of it, and it stores nothing.
+    """
 
     def __init__(self, shell: Shell, host: Host, folder: str, lease: Lease | None = None) -> None:
-        self.shell, self.host, self.folder, self.lease = shell, host, folder, lease
-        self.requested: dict[str, str] = lease.run.requested if lease else {}
-        self.options: dict[str, Any] = lease.run.options if lease else {}
-        self.state: dict[str, Any] = lease.run.state if lease else {}
+        self.shell = shell
+        self.host = host
+        self.folder = folder
+        self.lease = lease
+        self.requested: dict[str, str] = {}
+        self.options: RunOptions = {}
+        self.state: RunState = {}
+        if lease:
+            self.requested = lease.run.requested
+            self.options = lease.run.options
+            self.state = lease.run.state
         self.server_pid = ""
         self.client = self  # where the benchmark's tool runs
+
+    @property
+    def run_name(self) -> str:
+        """The last part of the run's folder, which no other run on the host shares."""
+        return self.folder.rpartition("/")[2]
 
     @property
     def data(self) -> str:
         """A folder on the file system under test."""
         if "data_dir" in self.requested:
-            name = self.folder.rpartition("/")[2]
-            return f"{self.requested['data_dir'].rstrip('/')}/benchsite-{name}"
-        return f"{self.folder}/data" if self.lease else self.folder
+            data_dir = self.requested["data_dir"].rstrip("/")
+            return f"{data_dir}/benchsite-{self.run_name}"
+        if self.lease:
+            return f"{self.folder}/data"
+        return self.folder
+
+    def reads_the_data(self, role: str) -> bool:
+        """Whether this role reads the data: the "server", or the "client" where there is none."""
+        if "database" in self.requested:
+            return role == "server"
+        return role != "server"
 
     def attach(self, epoch: int = 0) -> None:
         """Makes the run's folder ours, which shuts out any worker that held the run before."""
-        epoch = self.lease.run.epoch if self.lease else epoch
+        if self.lease:
+            epoch = self.lease.run.epoch
         self.shell.fence(None)
         self.shell.script(_ATTACH, self.folder, str(epoch))
         self.shell.fence(f"{self.folder}/epoch", epoch)
 
     def reconnect(self) -> None:
-        """A connection from before a reboot would hang, and the folder may have been on tmpfs."""
+        """Connects and attaches anew, as a reboot requires.
+
+        A connection from before the reboot would hang, and the folder may have been on tmpfs.
+        """
         self.shell.close()
         self.attach()
 
@@ -83,7 +113,7 @@ class Rig:
 
     @cached_property
     def no_root(self) -> str:
-        """Why not, or nothing if commands can run as root."""
+        """Why commands cannot run as root. Empty if they can."""
         done = self._as_root("true")
         return done.said if done.status else ""
 
@@ -92,12 +122,14 @@ class Rig:
         return self.shell.attempt(_AS_ROOT, ours, self.folder, script, *args, timeout=timeout)
 
     def attempt_as_root(self, script: str, *args: str, timeout: float = TIMEOUT) -> Done:
+        """Runs a script as root. The script may fail, but being refused root is a HostError."""
         done = self._as_root(script, *args, timeout=timeout)
         if done.status == REFUSED or done.err.startswith("sudo: a password"):
             raise HostError(done.said)
         return done
 
     def as_root(self, script: str, *args: str, timeout: float = TIMEOUT) -> str:
+        """Runs a script as root, where it must succeed. Returns what it printed."""
         done = self.attempt_as_root(script, *args, timeout=timeout)
         if done.status:
             raise HostError(done.said)
@@ -105,15 +137,21 @@ class Rig:
 
     def write(self, values: dict[str, str]) -> str:
         """Writes each file as root. Returns the kernel's objections."""
-        words = (word for pair in values.items() for word in pair)
-        return self.attempt_as_root(_WRITE, *words).err.replace("tee: ", "").strip()
+        arguments = []
+        for path, value in values.items():
+            arguments += [path, value]
+        done = self.attempt_as_root(_WRITE, *arguments)
+        return done.err.replace("tee: ", "").strip()
 
     def within_cgroup(self, group: str) -> list[str]:
         """What to put before a command, to run it in a cgroup that `as_root` has made."""
         return ["sh", "-c", _JOIN, f"{group}/cgroup.procs"]
 
     def record(self, condition: str, what: str, before: Any) -> Any:
-        """Call before changing `what`. The first record stands, and its `before` is returned."""
+        """Stores how to undo a change. Call it before changing `what`.
+
+        If a repeated step records `what` again, the first record stands. Returns its `before`.
+        """
         if not self.lease:
             return before
         undo = {"condition": condition, "before": before, "boot_id": self.boot_id()}
@@ -121,8 +159,12 @@ class Rig:
             change, _ = Change.objects.get_or_create(run=self.lease.run, what=what, defaults=undo)
         return change.before
 
-    def remember(self, **state: Any) -> None:
-        """For a later step, which another worker may run."""
+    def has_recorded(self, what: str) -> bool:
+        """Whether the run has already stored how to undo a change to `what`."""
+        return self.lease is not None and self.lease.run.changes.filter(what=what).exists()
+
+    def remember(self, **state: Unpack[RunState]) -> None:
+        """Stores these values for a later step, which another worker may run."""
         self.state.update(state)
         if self.lease:
             self.lease.write(state=self.state)
@@ -133,4 +175,5 @@ class Rig:
             self.remember(words=self.state.get("words", {}) | {key: words[-2000:]})
 
     def words(self, key: str) -> str:
+        """What note() has kept about a key."""
         return self.state.get("words", {}).get(key, "")

@@ -22,59 +22,82 @@ NAMES_THE_HOST = (
 START_SECONDS = 1800  # a large buffer pool or redo log takes minutes to lay out
 
 
+def _settings_in(conditions: Mapping[str, str]) -> dict[str, str]:
+    """The database's settings among these conditions, by their own names."""
+    settings = {}
+    for key, value in conditions.items():
+        if key.startswith(SETTING):
+            settings[key.removeprefix(SETTING)] = value
+    return settings
+
+
 class Server:
+    """The process of a run's database. What differs between databases is in `database`."""
+
     def __init__(self, rig: Rig, target: Target, jobs: str, network: Network | None = None) -> None:
-        """The names of its jobs begin with the path `jobs`."""
-        self.rig, self.shell, self.jobs, asked = rig, rig.shell, jobs, rig.requested
+        """Finds the server's programs on the host. The paths of its jobs begin with `jobs`."""
+        self.rig = rig
+        self.shell = rig.shell
+        self.jobs = jobs
+        asked = rig.requested
         kind = all_databases()[asked["database"]]
-        if not (build := kind.find(self.shell, asked.get("build", ""))):
-            remedy = tools.remedy(rig.host.facts, [kind.name])
-            where = f" in {asked['build']}." if "build" in asked else f". {remedy}"
-            raise HostError(f"The host has no {kind.title} server and client{where}")
+        build = kind.find(self.shell, asked.get("build", ""))
+        if not build:
+            lack = f"The host has no {kind.title} server and client"
+            if "build" in asked:
+                raise HostError(f"{lack} in {asked['build']}.")
+            raise HostError(f"{lack}. {tools.remedy(rig.host.facts, [kind.name])}")
         self.database = kind(self.shell, build, target, asked.get("engine", ""), network)
-        self.settings = {
-            k.removeprefix(SETTING): v for k, v in asked.items() if k.startswith(SETTING)
-        }
+        self.settings = _settings_in(asked)
 
     def _job(self, name: str) -> Job:
         return Job(self.shell, self.jobs + name)
 
     @property
     def job(self) -> Job:
+        """The job that runs the server. Each restart makes a new one."""
         return self._job(self.rig.state.get("server", "server"))
 
     def start(self, needs: Needs, initialise: bool, prefix: Sequence[str] = ()) -> None:
-        cores = self.database.for_cores if self.rig.options.get("keep_on_failure") else {}
-        self.database.configure(cores | self.settings, needs)
+        """Starts the server behind `prefix`, and waits until it answers.
+
+        With `initialise`, it first gets an empty data folder.
+        """
+        settings = self.settings
+        if self.rig.options.get("keep_on_failure"):  # a crash should then leave a core file
+            settings = self.database.for_cores | settings
+            prefix = ["sh", "-c", 'ulimit -c unlimited; exec "$@"', "sh", *prefix]
+        self.database.configure(settings, needs)
         if initialise:
             job = self._job("initialise")
             job.start(wrapped(self.rig, "server", [self.database.initialise_command()]))
             job.finish(f"Setting up {self.database.title}", START_SECONDS)
-        if self.rig.options.get("keep_on_failure"):
-            prefix = ["sh", "-c", 'ulimit -c unlimited; exec "$@"', "sh", *prefix]
-        command = wrapped(self.rig, "server", [[*prefix, *self.database.serve_command()]])
-        self.job.start(command, quits=not self.database.one_process)
+        command = [*prefix, *self.database.serve_command()]
+        self.job.start(wrapped(self.rig, "server", [command]), quits=not self.database.one_process)
+        self._wait_until_ready()
+
+    def _wait_until_ready(self) -> None:
         while not self.database.ready():
             state = self.job.look()
             if state.kind != "running" or state.age > START_SECONDS:
                 said = gist(self.job.output(20_000))
                 if "ha_rocksdb" in said:
-                    said += (
-                        f"\nMyRocks is missing. {tools.remedy(self.rig.host.facts, ['myrocks'])}"
-                    )
+                    remedy = tools.remedy(self.rig.host.facts, ["myrocks"])
+                    said += f"\nMyRocks is missing. {remedy}"
                 raise HostError(f"The server {state}:\n{said}")
             self.shell.sleep(min(0.1 + state.age / 20, 5))
 
     def restart(
         self, needs: Needs, meanwhile: Callable[[], None] = lambda: None, prefix: Sequence[str] = ()
     ) -> None:
-        """Once in a step, however often the step is repeated."""
+        """Stops the server, calls `meanwhile`, and starts it. A repeated step stops it once."""
         assert self.rig.lease
-        if self.rig.state.get("server") != (name := f"server-{self.rig.lease.run.step}"):
+        new_job = f"server-{self.rig.lease.run.step}"
+        if self.rig.state.get("server") != new_job:
             self._stop()
             meanwhile()
-            self.rig.remember(server=name)
-        self.start(needs, False, prefix)
+            self.rig.remember(server=new_job)
+        self.start(needs, initialise=False, prefix=prefix)
 
     def _stop(self) -> None:
         if self.job.look().kind == "running":
@@ -86,35 +109,37 @@ class Server:
         self.job.finish("The server", 0)
 
     def fate(self) -> str:
-        """A client only knows that it lost its server. The server's log knows why."""
-        if (state := self.job.look()).kind == "running":
+        """How the server ended, from its log, to add to a client's error. Empty while it runs."""
+        state = self.job.look()
+        if state.kind == "running":
             return ""
         return f"\nThe database server {state}:\n{gist(self.job.output(20_000))}"
 
     def build(self) -> dict[str, str]:
-        found = self.database.build
-        digest = self.shell.run("sha256sum", found.server, timeout=600).split()[0]
-        return {"database": f"{self.database.title} {found.version}", "database_sha256": digest}
+        """The conditions that say which program the server is: its version and its digest."""
+        build = self.database.build
+        digest = self.shell.run("sha256sum", build.server, timeout=600).split()[0]
+        return {"database": f"{self.database.title} {build.version}", "database_sha256": digest}
 
     def observe(self) -> dict[str, str]:
+        """The running server's build and settings, less those that only name the host."""
         self.rig.server_pid = self.database.pid()
-        return self.build() | {
-            SETTING + k: v
-            for k, v in self.database.variables().items()
-            if k in self.settings or not re.search(NAMES_THE_HOST, k)
-        }
+        observed = self.build()
+        for name, value in self.database.variables().items():
+            if name in self.settings or not re.search(NAMES_THE_HOST, name):
+                observed[SETTING + name] = value
+        return observed
 
     def mismatches(self, observed: Mapping[str, str]) -> Iterator[Mismatch]:
-        variables = {
-            k.removeprefix(SETTING): v for k, v in observed.items() if k.startswith(SETTING)
-        }
-        return self.database.mismatches(self.settings, variables, self.job.output(200_000))
+        """The settings that were asked for and are not in force."""
+        log = self.job.output(200_000)
+        return self.database.mismatches(self.settings, _settings_in(observed), log)
 
     def shape(self) -> dict[str, Any]:
         """All about the server that decides what loaded data looks like on disk."""
-        affecting = {
-            SETTING + name: value
-            for name, value in self.settings.items()
-            if re.search(self.database.load_affecting, name)
-        }
-        return self.build() | canonical(affecting | {"engine": self.database.engine})
+        affecting = {}
+        for name, value in self.settings.items():
+            if re.search(self.database.load_affecting, name):
+                affecting[SETTING + name] = value
+        affecting["engine"] = self.database.engine
+        return self.build() | canonical(affecting)

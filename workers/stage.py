@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from posixpath import basename
 
 from django.utils.crypto import salted_hmac
 
 from runs.models import Host, Registered
+from runs.models.stored import Step
+from runs.results import Cell
 from runs.workloads import workload_from
 from runs.workloads.base import Command, Target
 from workers.conditions import wrapped
@@ -25,17 +28,36 @@ from workers.shell.jobs import Job
 
 
 class Stage:
+    """All that the steps of one run work with: its workload, its server, and its hosts.
+
+    Each host is a `Rig`: `rig` is the server's, and `rig.client` is the one where the tool runs,
+    which is often the same. A stage starts jobs on them, but takes no step itself. That is what
+    its subclass `Bench` does.
+    """
+
     def __init__(self, lease: Lease) -> None:
-        self.lease, self.run = lease, lease.run
+        self.lease = lease
+        self.run = lease.run
         self.workload = workload_from(self.run.variant.workload)
         self.shell = shell_for(self.run.host, lease.tick)
-        self.client_shell = (
-            shell_for(self.run.client, lease.tick) if self.run.client else self.shell
-        )
+        self.client_shell = self.shell
+        if self.run.client:
+            self.client_shell = shell_for(self.run.client, lease.tick)
         self.attached = False
         self.uploaded: set[str] = set()
 
+    @property
+    def step(self) -> Step:
+        """The step that the run has got to."""
+        return self.run.steps[self.run.step]
+
+    @property
+    def cell(self) -> Cell:
+        """The cell that the current step measures or profiles."""
+        return Cell(self.step["test"], self.step["threads"])
+
     def attach(self) -> None:
+        """Connects to the hosts, and makes or takes over the run's folder on each."""
         if self.attached:
             return
         run = self.run
@@ -44,13 +66,17 @@ class Stage:
         if not hasattr(self, "rig"):
             self.rig = Rig(self.shell, run.host, run.folder, self.lease)
         self.rig.attach()
-        # A client that never answered has nothing to tidy.
-        if run.client and (not run.outcome or "client_folder" in run.state):
-            if "client_folder" not in run.state:
-                self.rig.remember(client_folder=self._new_folder(self.client_shell, run.client))
-            self.rig.client = Rig(self.client_shell, run.client, run.state["client_folder"])
-            self.rig.client.attach(run.epoch)
+        if run.client:
+            self._attach_client(run.client)
         self.attached = True
+
+    def _attach_client(self, client: Host) -> None:
+        if "client_folder" not in self.run.state:
+            if self.run.outcome:  # a client that never answered has nothing to tidy
+                return
+            self.rig.remember(client_folder=self._new_folder(self.client_shell, client))
+        self.rig.client = Rig(self.client_shell, client, self.run.state["client_folder"])
+        self.rig.client.attach(self.run.epoch)
 
     def _new_folder(self, shell: Shell, host: Host) -> str:
         # Several sites may share a host, so the id alone is not unique.
@@ -63,27 +89,34 @@ class Stage:
 
     @cached_property
     def network(self) -> Network | None:
+        """How a client on another host reaches the server. None if there is no such client."""
         if not self.run.client or not self.workload.database_needs():
             return None
         if "port" not in self.run.state:
-            # By default, the address at which we reached the host.
-            reached = self.shell.script('set -- $SSH_CONNECTION; echo "$3"').strip()
-            if not (address := self.run.host.listen_address or reached):
-                raise HostError("The host does not tell its address: give it one for clients.")
-            taken = "".join(self.shell.read("/proc/net/tcp", "/proc/net/tcp6").values())
-            ports = (
-                p for p in random.sample(range(20000, 30000), 500) if f":{p:04X} " not in taken
-            )
-            self.rig.remember(address=address, port=next(ports))
+            self.rig.remember(address=self._address_for_clients(), port=self._free_port())
         return Network(self.run.state["address"], self.run.state["port"], self._password)
+
+    def _address_for_clients(self) -> str:
+        """The address that the host was given for clients, or else the one that we reached."""
+        reached = self.shell.script('set -- $SSH_CONNECTION; echo "$3"').strip()
+        address = self.run.host.listen_address or reached
+        if not address:
+            raise HostError("The host does not tell its address: give it one for clients.")
+        return address
+
+    def _free_port(self) -> int:
+        sockets = "".join(self.shell.read("/proc/net/tcp", "/proc/net/tcp6").values())
+        candidates = random.sample(range(20000, 30000), 500)
+        return next(port for port in candidates if f":{port:04X} " not in sockets)
 
     @property
     def store(self) -> str:
-        """The loaded data, on the server's side."""
+        """The folder of the loaded data, on the server's host."""
         return Target(self.run.folder, self.rig.data).store
 
     @cached_property
     def server(self) -> Server | None:
+        """The run's database server. None if its workload needs no database."""
         if not self.workload.database_needs():
             return None
         where = Target(self.run.folder, self.rig.data)
@@ -91,43 +124,49 @@ class Stage:
 
     @cached_property
     def target(self) -> Target:
+        """What the workload's commands need to know: their folders, and how to connect."""
+        connection = None
+        if self.server:
+            connection = self.server.database.connection
+            if self.run.client:  # that host finds the client program on its own PATH
+                connection = replace(connection, client=basename(connection.client))
         client = self.rig.client
-        connection = self.server.database.connection if self.server else None
-        if connection and self.run.client:
-            connection = replace(connection, client=connection.client.rpartition("/")[2])
-        command = ""
-        if name := self.workload.registered():
-            if not (registered := Registered.objects.filter(name=name).first()):
-                raise HostError(f"The command {name!r} is no longer registered.")
-            command = registered.line
-        return Target(client.folder, client.data, connection, command)
+        return Target(client.folder, client.data, connection, self._registered_line())
+
+    def _registered_line(self) -> str:
+        """The registered command that the workload runs. Empty if it runs none."""
+        name = self.workload.registered()
+        if not name:
+            return ""
+        registered = Registered.objects.filter(name=name).first()
+        if not registered:
+            raise HostError(f"The command {name!r} is no longer registered.")
+        return registered.line
 
     def seed(self) -> int:
-        """Repeatable from the plan's seed, and new for each repetition and step."""
+        """A seed for the tool. It follows from the plan's, and is new for each run and step."""
         assert self.run.plan
-        label = self.run.steps[self.run.step]["label"]
-        return random.Random(f"{self.run.plan.seed} {self.run.repetition} {label}").randint(
-            1, 2**30
-        )
+        source = random.Random(f"{self.run.plan.seed} {self.run.repetition} {self.step['label']}")
+        return source.randint(1, 2**30)
 
     def job(self, name: str, on_server: bool = False) -> Job:
-        """Each step has names of its own."""
+        """The current step's job of that name, on the client's host unless `on_server`."""
         rig = self.rig if on_server else self.rig.client
         return Job(rig.shell, f"{rig.folder}/jobs/{self.run.step}-{name}")
 
     def start(
         self, job: Job, commands: Sequence[Command], around: Callable[[Command], Command] = list
     ) -> None:
-        """As the benchmark's client."""
-        names = ("MYSQL_PWD", "PGPASSWORD")
-        passwords = [f"{name}={self.network.password}" for name in names] if self.network else []
-        job.start(
-            [around(command) for command in wrapped(self.rig, "client", commands)],
-            passwords,
-            bounded=True,
-        )
+        """Starts commands as the benchmark's client. `around` may put a watcher before each."""
+        passwords = []
+        if self.network:
+            password = self.network.password
+            passwords = [f"MYSQL_PWD={password}", f"PGPASSWORD={password}"]
+        as_the_client = wrapped(self.rig, "client", commands)
+        job.start([around(command) for command in as_the_client], passwords, bounded=True)
 
     def finish(self, job: Job, limit: float) -> str:
+        """Waits for a job of the client to succeed, and returns its masked output."""
         try:
             return self.masked(job.finish(self.workload.name, limit))
         except HostError as error:
@@ -135,48 +174,56 @@ class Stage:
 
     @contextmanager
     def undisturbed(self) -> Iterator[None]:
-        """For a step that relies on the conditions that were read back, and on the server."""
+        """Refuses a step after a reboot, and adds a reboot or a dead server to a step's error."""
         try:
             if self._rebooted():  # which undoes mounts and tunables
                 raise HostError("Nothing more is measured.")
             yield
         except HostError as error:
-            cause = "The host rebooted during the run. " * self._rebooted()
+            cause = "The host rebooted during the run. " if self._rebooted() else ""
             fate = self.server.fate() if self.server else ""
             raise HostError(self.masked(f"{cause}{error}{fate}")) from None
 
     def _rebooted(self) -> bool:
-        then = self.run.observed.get("boot_id")
-        return bool(then) and then != self.rig.boot_id()
+        """Whether the host has booted since the conditions were read back."""
+        verified_boot = self.run.observed.get("boot_id")
+        return bool(verified_boot) and verified_boot != self.rig.boot_id()
 
     def _trouble(self) -> str:
-        """Causes that a tool's own words hide."""
+        """A cause of a failure that the tool's own words would hide, or nothing."""
         if self.shell.attempt("systemctl is-system-running").out.strip() == "stopping":
             return "The host is being rebooted or shut down. "
         free = min(free_in(self.shell, folder) for folder in (self.rig.data, self.run.folder))
-        return "The disk is full. " * (free < 4 * 2**20)
+        if free < 4 * 2**20:
+            return "The disk is full. "
+        return ""
 
     def on_client(self, name: str, commands: Sequence[Command], limit: float) -> None:
+        """Runs commands to their end as the benchmark's client, in at most `limit` seconds."""
         if commands:
-            self.start(self.job(name), commands)
-            self.finish(self.job(name), limit)
+            job = self.job(name)
+            self.start(job, commands)
+            self.finish(job, limit)
 
     def on_server(self, name: str, commands: Sequence[Command], limit: float) -> None:
+        """Runs commands to their end on the server's host, in at most `limit` seconds."""
         if commands:
-            self.job(name, True).start(commands)
-            self.job(name, True).finish(name.capitalize(), limit)
+            job = self.job(name, on_server=True)
+            job.start(commands)
+            job.finish(name.capitalize(), limit)
 
     def masked(self, text: str) -> str:
-        """For what every reader sees. A folder's path may hold the SSH user's name."""
-        state = self.run.state
-        private = {self.run.folder: "RUN", state.get("client_folder"): "RUN"}
+        """A text that every reader may see. Even a folder's path may hold the SSH user's name."""
+        stand_ins = {self.run.folder: "RUN", self.run.state.get("client_folder"): "RUN"}
         if self.run.client:
-            private[state.get("address")] = "SERVER"
-        for secret, shown in (private | {self._password: "(hidden)"}).items():
-            text = text.replace(secret, shown) if secret else text
+            stand_ins[self.run.state.get("address")] = "SERVER"
+        stand_ins[self._password] = "(hidden)"
+        for secret, stand_in in stand_ins.items():
+            if secret:
+                text = text.replace(secret, stand_in)
         return text
 
     @property
     def _password(self) -> str:
-        """Derived, so that it is stored nowhere."""
+        """The database's password. It is derived from the folder, so that it is stored nowhere."""
         return salted_hmac("database", self.run.folder, algorithm="sha256").hexdigest()[:32]

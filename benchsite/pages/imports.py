@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from benchsite.access import Role, needs
 from benchsite.uploads import ImportForm
 from runs.analysis.wording import count
-from runs.errors import BadInput
+from runs.errors import BadInput, NoExperiment
 from runs.importing import files
 from runs.models import Experiment, Import
 
@@ -33,8 +33,10 @@ def form(request: HttpRequest) -> HttpResponse:
             if storing and report.stored:
                 return _go_to_results(request, report)
             context["report"] = report
+    except NoExperiment as error:
+        context["problem"] = f"{error.problem}: name it above"
     except BadInput as error:
-        context["problem"] = str(error).replace("give --experiment NAME", "name it above")
+        context["problem"] = str(error)
 
     shown = readings[:SHOWN]
     if "problem" in context and not readings:  # the mistake may be in one of these rows

@@ -78,7 +78,7 @@ class PlanForm:
         ]
         for key, option in all_options().items():
             kind: Kind = "pairs" if option.entries else "text"
-            found = [each for host in self.known_hosts for each in host.facts.get(key, ())]
+            found = [each for host in self.known_hosts for each in host.choices_for(key)]
             found += [host.name for host in self.known_hosts if key == "client_host"]
             choices = list(dict.fromkeys(found)) or option.choices
             example = f"e.g. {option.example}"  # elsewhere in the form, grey text is the default

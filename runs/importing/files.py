@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 
 from runs.analysis.wording import count, some
-from runs.errors import BadInput, BadLine
+from runs.errors import BadInput, BadLine, NoExperiment
 from runs.importing import attaching, completing, labels, reading
 from runs.importing.naming import Naming
 from runs.importing.recognising import Recogniser
@@ -187,7 +187,7 @@ def store_files(files: list[Reading], dry_run: bool = False) -> Report:
         titles = [result.source.experiment for result in file.parsed.results]
         for title in dict.fromkeys(titles or [file.given.get("experiment", "")]):
             if not title:
-                raise BadInput(f"{file.name} does not name its experiment: give --experiment NAME")
+                raise NoExperiment(file.name)
             by_title[title].append(file)
     report = Report(files)
     with transaction.atomic():

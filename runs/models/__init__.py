@@ -1,3 +1,5 @@
+"""The stored data. docs/architecture.md shows how the models relate."""
+
 from runs.models.audit import Event, actor, audit
 from runs.models.conditions import Kernel, MountOptions
 from runs.models.experiments import Experiment, Import, Plan, Variant

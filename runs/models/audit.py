@@ -1,3 +1,5 @@
+"""The audit trail: who did what, and when."""
+
 from collections.abc import Callable
 from contextvars import ContextVar
 
@@ -20,4 +22,5 @@ class Event(models.Model):
 
 
 def audit(what: str) -> None:
+    """Adds a line to the audit trail, in the name of whoever is acting."""
     Event.objects.create(who=actor.get()(), what=what)

@@ -10,6 +10,8 @@ from runs.models.locking import shared_row
 
 
 class Kernel(models.Model):
+    """A kernel release, with the boot parameters that it ran under."""
+
     release = models.CharField(max_length=2000)
     boot_params = models.TextField(blank=True)
 
@@ -30,6 +32,7 @@ class Kernel(models.Model):
 
     @classmethod
     def of(cls, found: Mapping[str, str]) -> "Kernel | None":
+        """The row for the kernel that these conditions name, made if need be."""
         if not found.get("kernel"):
             return None
         params = conditions.boot_params(found.get("boot_params", ""))
@@ -37,6 +40,8 @@ class Kernel(models.Model):
 
 
 class MountOptions(models.Model):
+    """A file system, with the options that it was mounted with."""
+
     filesystem = models.CharField(max_length=2000)
     options = models.TextField(blank=True)
 
@@ -56,6 +61,7 @@ class MountOptions(models.Model):
 
     @classmethod
     def of(cls, found: Mapping[str, str]) -> "MountOptions | None":
+        """The row for the file system that these conditions name, made if need be."""
         if not found.get("filesystem"):
             return None
         options = conditions.mount_options(found.get("mount_options", ""))

@@ -1,3 +1,5 @@
+"""An experiment, its variants, and the launches and imports that gave it runs."""
+
 from collections.abc import Iterable
 
 from django.db import models, transaction
@@ -14,6 +16,8 @@ CREDIT_LENGTH = 500
 
 
 class Experiment(models.Model):
+    """Variants that are compared on one workload."""
+
     name = models.CharField(max_length=NAME_LENGTH, unique=True)
     notes = models.TextField(blank=True)
     credit = models.CharField(
@@ -38,21 +42,30 @@ class Experiment(models.Model):
 
     @classmethod
     def named(cls, name: str) -> "Experiment":
-        if experiment := cls.objects.filter(name=name).first():
+        """The experiment of that name. Otherwise BadInput, which suggests other names."""
+        experiment = cls.objects.filter(name=name).first()
+        if experiment:
             return experiment
         names = cls.objects.order_by("-id").values_list("name", flat=True)[:500]
         raise BadInput(f"there is no experiment {name!r}: {choose_from(name, names)}")
 
     @classmethod
     def locked(cls, name: str) -> "Experiment":
-        """Made if need be, and ours until the transaction ends, so repetitions number in turn."""
+        """The experiment of that name, made if need be, and locked until the transaction ends.
+
+        The lock makes launches and imports number their repetitions one after the other.
+        """
         before_locking.get()()
-        return cls.objects.select_for_update().get_or_create(name=name)[0]
+        experiment, _ = cls.objects.select_for_update().get_or_create(name=name)
+        return experiment
 
     @transaction.atomic
     def remove(self) -> None:
+        """Deletes the experiment with all its results, unless a run of it still needs a host."""
         Experiment.locked(self.name)
-        if self.runs.filter(Q(status__in=["queued", "running"]) | ~Q(reservations=None)).exists():
+        is_active = Q(status__in=["queued", "running"])
+        holds_a_host = ~Q(reservations=None)
+        if self.runs.filter(is_active | holds_a_host).exists():
             raise Conflict(f"{self.name!r} is running, or holds a host: cancel or restore first")
         audit(f"deleted {self.name!r}")
         self.delete()
@@ -65,13 +78,16 @@ class Experiment(models.Model):
             self.save(update_fields=["credit"])
 
     def note_metrics(self, names: Iterable[str]) -> None:
-        """Call with the experiment locked."""
-        if new := [name for name in dict.fromkeys(names) if name not in self.metrics]:
+        """Adds the metrics that are not listed yet. Call with the experiment locked."""
+        new = [name for name in dict.fromkeys(names) if name not in self.metrics]
+        if new:
             self.metrics += new
             self.save(update_fields=["metrics"])
 
 
 class Variant(models.Model):
+    """A named set of conditions within an experiment."""
+
     experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="variants")
     name = models.CharField(max_length=NAME_LENGTH)
     conditions = models.JSONField(default=dict, blank=True)

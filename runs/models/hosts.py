@@ -1,4 +1,8 @@
+"""Hosts, the commands that may run on them, and the site that they belong to."""
+
 import shlex
+from enum import StrEnum
+from typing import Literal
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
@@ -7,6 +11,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from runs.errors import BadInput
+from runs.models.stored import HostFacts
 from runs.placeholders import check_line
 from runs.validation import NAME_LENGTH, choose_from, one_line
 
@@ -15,6 +20,8 @@ FOLDER = r"(/(?!\.\.?(/|:|\Z))[\w.+-]+)+/?"
 
 
 class Host(models.Model):
+    """A machine that runs benchmarks, or that imported results name."""
+
     class Kind(models.TextChoices):
         SSH = "ssh", "Reached over SSH"
         LOCAL = "local", "The machine that benchsite runs on"
@@ -25,6 +32,13 @@ class Host(models.Model):
         FORMAT = "format", "formatting"
         TUNE = "tune", "changes to tunables"
         DROP_CACHES = "drop-caches", "dropping caches"
+
+    class Hold(StrEnum):
+        """A reason why no run starts on a host. Each reads as the rest of "The host ..."."""
+
+        KEY_CHANGED = "shows another host key, which an administrator must accept"
+        OUT_OF_SERVICE = "is out of service"
+        PAUSED = "is paused"
 
     name = models.CharField(max_length=NAME_LENGTH, unique=True)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.IMPORTED)
@@ -78,7 +92,9 @@ class Host(models.Model):
     key_changed = models.BooleanField(default=False, editable=False)  # and nobody has accepted it
     announced = models.TextField(blank=True, editable=False)  # the trouble that was last told of
 
-    facts = models.JSONField(default=dict, blank=True, editable=False)
+    facts: "models.JSONField[HostFacts, HostFacts]" = models.JSONField(
+        default=dict, blank=True, editable=False
+    )
     checked_at = models.DateTimeField(null=True, editable=False)
     check_error = models.TextField(blank=True, editable=False)
 
@@ -103,7 +119,7 @@ class Host(models.Model):
 
     @classmethod
     def named(cls, name: str) -> "Host":
-        """One that can run benchmarks."""
+        """The host of that name, if it can run benchmarks. Otherwise BadInput."""
         known = cls.objects.exclude(kind=cls.Kind.IMPORTED).in_bulk(field_name="name")
         if name not in known:
             raise BadInput(f"there is no host {name!r}: {choose_from(name, known)}")
@@ -114,13 +130,16 @@ class Host(models.Model):
         return self.kind != self.Kind.IMPORTED
 
     @property
-    def hold(self) -> str:
-        """Why no run starts here, other than that one is running."""
+    def hold(self) -> Hold | Literal[""]:
+        """Why no run starts here, other than that one is running. Empty if runs may start."""
         if self.key_changed:
-            return "shows another host key, which an administrator must accept"
-        if (held := getattr(self, "reservation", None)) and held.problem:
-            return "is out of service"
-        return "is paused" * self.paused
+            return self.Hold.KEY_CHANGED
+        reservation = getattr(self, "reservation", None)
+        if reservation and reservation.problem:
+            return self.Hold.OUT_OF_SERVICE
+        if self.paused:
+            return self.Hold.PAUSED
+        return ""
 
     @property
     def scratch_remedy(self) -> str:
@@ -139,14 +158,19 @@ class Host(models.Model):
             f"which may not be the device that was meant. {self.scratch_remedy}"
         )
 
+    def choices_for(self, key: str) -> list[str]:
+        """The values that the last check found for a plan's key, such as the installed kernels."""
+        choices = self.facts.get(key)
+        return choices if isinstance(choices, list) else []
+
     def refusal(self, permission: Permission) -> str:
         """Why runs may not do this here, as of the last check. Empty if they may."""
         if self.kind == self.Kind.LOCAL or self.facts.get("ours"):
             return f"{self} is where benchsite runs, so it never allows {permission.label}"
         if permission not in self.allowed:
             return f"{self} does not allow {permission.label} until an administrator says so"
-        if why := self.facts.get("no_root"):
-            return f"{self} gives no root through sudo -n ({why})"
+        if self.facts.get("no_root"):
+            return f"{self} gives no root through sudo -n ({self.facts['no_root']})"
         if permission == self.Permission.FORMAT and self.scratch_identity == {}:
             return self.scratch_doubt
         if permission == self.Permission.REBOOT and not self.facts.get("boot_method"):
@@ -193,4 +217,5 @@ class Site(models.Model):
 
     @classmethod
     def get(cls) -> "Site":
-        return cls.objects.get_or_create(id=1)[0]
+        site, _ = cls.objects.get_or_create(id=1)
+        return site

@@ -11,7 +11,14 @@ from django.db import connection, models, transaction
 M = TypeVar("M", bound=models.Model)
 
 _NEW_SHARED_ROWS = 2  # the number of an advisory lock; migrating takes 1
-before_locking: ContextVar[Callable[[], None]] = ContextVar("before_locking", default=lambda: None)
+
+
+def _do_nothing() -> None:
+    pass
+
+
+# Called just before an experiment is locked. committing_at_the_end() opens its transaction there.
+before_locking: ContextVar[Callable[[], None]] = ContextVar("before_locking", default=_do_nothing)
 
 
 def shared_row(model: type[M], defaults: dict[str, Any] | None = None, **key: Any) -> M:
@@ -25,7 +32,8 @@ def shared_row(model: type[M], defaults: dict[str, Any] | None = None, **key: An
         return rows.get(**key)
     if connection.vendor == "postgresql":
         connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [_NEW_SHARED_ROWS])
-    return rows.get_or_create(defaults=defaults, **key)[0]
+    row, _ = rows.get_or_create(defaults=defaults, **key)
+    return row
 
 
 @contextmanager
@@ -40,7 +48,7 @@ def committing_at_the_end() -> Iterator[None]:
         def hold() -> None:
             # Django counts the blocks that are open, and commits when the last has ended.
             held.enter_context(transaction.atomic())
-            before_locking.set(lambda: None)
+            before_locking.set(_do_nothing)
 
         token = before_locking.set(hold)
         try:

@@ -1,3 +1,5 @@
+"""What runs measured: the numbers, their metrics, and the output that they came from."""
+
 import zlib
 from collections.abc import Iterable
 from functools import cached_property
@@ -17,6 +19,7 @@ from runs.validation import NAME_LENGTH
 
 
 def pack(value: Any) -> bytes:
+    """A value as compressed JSON."""
     return zlib.compress(jsontext.dumps(value))
 
 
@@ -28,6 +31,8 @@ class Numbers(models.JSONField):
 
 
 class Metric(models.Model):
+    """A quantity that is measured: its name, its unit, and which direction is better."""
+
     name = models.CharField(max_length=100, primary_key=True)
     unit = models.CharField(max_length=NAME_LENGTH)
     higher_is_better = models.BooleanField()
@@ -45,6 +50,8 @@ class Metric(models.Model):
 
 
 class Measurement(models.Model):
+    """One test at one thread count in one run."""
+
     run = models.ForeignKey(Run, models.CASCADE, related_name="measurements", db_index=False)
     imported = models.ForeignKey(Import, models.SET_NULL, null=True, editable=False)
     test = models.CharField(max_length=NAME_LENGTH)
@@ -71,37 +78,51 @@ class Measurement(models.Model):
 
     @classmethod
     def store(cls, results: Iterable[tuple[Run, Result]], imported: Import | None = None) -> None:
+        """Stores each result as a measurement of its run, with its output if it has any."""
         results = list(results)
-        if not any(r.raw or r.series for _, r in results):
-            return _insert(results, imported)
-        rows = []
-        for run, r in results:
-            values = {"metrics": r.metrics, "errors": r.errors, "remarks": remarks(r)}
-            rows.append(
-                (cls(run=run, test=r.test, threads=r.threads, imported=imported, **values), r)
-            )
-        Measurement.objects.bulk_create([row for row, _ in rows], batch_size=2000)
-        outputs = [
-            Output(
-                measurement=row,
+        if any(_has_output(result) for _, result in results):
+            _insert_with_outputs(results, imported)
+        else:
+            _insert(results, imported)
+
+
+def _has_output(result: Result) -> bool:
+    return bool(result.raw or result.series)
+
+
+def _insert_with_outputs(results: list[tuple[Run, Result]], imported: Import | None) -> None:
+    """Inserts through the ORM, which gives back the ids that the outputs need."""
+    measurements = []
+    outputs = []
+    for run, result in results:
+        measurement = Measurement(
+            run=run,
+            imported=imported,
+            test=result.test,
+            threads=result.threads,
+            metrics=result.metrics,
+            errors=result.errors,
+            remarks=remarks(result),
+        )
+        measurements.append(measurement)
+    Measurement.objects.bulk_create(measurements, batch_size=2000)
+    for measurement, (_, result) in zip(measurements, results, strict=True):
+        if _has_output(result):
+            output = Output(
+                measurement=measurement,
                 packed_raw=zlib.compress(result.raw.encode()),
                 packed_series=pack(result.series),
                 packed_telemetry=pack(result.telemetry),
             )
-            for row, result in rows
-            if result.raw or result.series
-        ]
-        Output.objects.bulk_create(outputs, batch_size=200)
+            outputs.append(output)
+    Output.objects.bulk_create(outputs, batch_size=200)
 
 
 def _insert(results: list[tuple[Run, Result]], imported: Import | None) -> None:
-    """Past the ORM, whose objects and SQL took most of the time of a post or an import."""
+    """Inserts without the ORM, whose objects and SQL would take most of an import's time."""
     into = "runs_measurement (run_id, imported_id, test, threads, metrics, errors, remarks)"
-    source = imported.pk if imported else None
-    rows = (
-        (run.pk, source, r.test, r.threads, _json(r.metrics), _json(r.errors), _json(remarks(r)))
-        for run, r in with_bar(results, "Storing")
-    )
+    import_id = imported.pk if imported else None
+    rows = (_row(run, result, import_id) for run, result in with_bar(results, "Storing"))
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
             with cursor.copy(f"COPY {into} FROM STDIN") as copy:
@@ -113,8 +134,22 @@ def _insert(results: list[tuple[Run, Result]], imported: Import | None) -> None:
             )
 
 
+def _row(run: Run, result: Result, import_id: int | None) -> tuple[Any, ...]:
+    return (
+        run.pk,
+        import_id,
+        result.test,
+        result.threads,
+        _json(result.metrics),
+        _json(result.errors),
+        _json(remarks(result)),
+    )
+
+
 def _json(value: dict[str, Any]) -> str:
-    return jsontext.dumps(value).decode() if value else "{}"
+    if not value:
+        return "{}"
+    return jsontext.dumps(value).decode()
 
 
 class Output(models.Model):

@@ -1,3 +1,5 @@
+"""What became of the notices that the site sent."""
+
 from django.db import models
 from django.utils import timezone
 

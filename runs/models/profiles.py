@@ -1,3 +1,5 @@
+"""Profiles, from which flame graphs are drawn."""
+
 import zlib
 
 from django.db import models

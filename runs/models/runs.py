@@ -1,3 +1,5 @@
+"""A run, and what it holds, changes and logs while it is under way."""
+
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -6,6 +8,7 @@ from django.utils import timezone
 from runs.models.conditions import Kernel, MountOptions
 from runs.models.experiments import Experiment, Plan, Variant
 from runs.models.hosts import Host
+from runs.models.stored import RunOptions, RunState, Step
 
 
 class Status(models.TextChoices):
@@ -52,9 +55,13 @@ class Run(models.Model):
     )
 
     # Where a launched run has got to: all that the next worker needs to carry on.
-    options = models.JSONField(default=dict, editable=False)  # how to go about it, set at launch
-    state = models.JSONField(default=dict, editable=False)  # what steps leave for later ones
-    steps = models.JSONField(default=list, editable=False)
+    options: "models.JSONField[RunOptions, RunOptions]" = models.JSONField(
+        default=dict, editable=False
+    )
+    state: "models.JSONField[RunState, RunState]" = models.JSONField(default=dict, editable=False)
+    steps: "models.JSONField[list[Step], list[Step]]" = models.JSONField(
+        default=list, editable=False
+    )
     step = models.PositiveIntegerField(default=0, editable=False)
     step_started_at = models.DateTimeField(null=True, editable=False)
     activity = models.TextField(blank=True, editable=False)
@@ -103,7 +110,7 @@ class Run(models.Model):
 
     @property
     def cause(self) -> str:
-        """Its error without the log's end, which is not for every reader."""
+        """The first line of the run's error. The rest quotes a log, which not all may read."""
         return self.error.partition("\n")[0].removesuffix(":")
 
     @property
@@ -126,7 +133,7 @@ class Change(models.Model):
     """Something on a host that must be put back. Stored before it is changed, deleted after."""
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="changes")
-    condition = models.CharField(max_length=50)  # the one that can undo it
+    condition = models.CharField(max_length=50)  # the name of the condition that can undo it
     what = models.TextField()
     before = models.JSONField()
     boot_id = models.CharField(max_length=50)
@@ -140,6 +147,8 @@ class Change(models.Model):
 
 
 class LogLine(models.Model):
+    """A line of the log that a run's page shows."""
+
     run = models.ForeignKey(Run, models.CASCADE, related_name="log")
     at = models.DateTimeField(default=timezone.now)
     text = models.TextField()

@@ -30,12 +30,24 @@ EFFECTS: dict[str, dict[str, str]] = {
 
 
 def effect(word: str, observed: Mapping[str, str]) -> tuple[bool | None, str]:
-    """Whether it is in force, with the evidence. None where the host shows nothing to go by."""
+    """Whether a boot parameter is in force, and the evidence. None if the host shows none."""
+    expected = _expected_of(word)
+    shown = {key: observed[key] for key in expected if key in observed}
+    if not shown:
+        return None, ""
+    holds = True
+    evidence = []
+    for key, value in shown.items():
+        evidence.append(f"{key} = {value}")
+        if not re.fullmatch(expected[key], value):
+            holds = False
+    return holds, ", ".join(evidence)
+
+
+def _expected_of(word: str) -> dict[str, str]:
+    """The pattern that each observed key must match, if this boot parameter is in force."""
     for pattern, expected in EFFECTS.items():
-        if found := re.fullmatch(pattern, word):
-            wanted = {found.expand(key): found.expand(value) for key, value in expected.items()}
-            shown = {key: observed[key] for key in wanted if key in observed}
-            holds = all(re.fullmatch(wanted[key], value) for key, value in shown.items())
-            evidence = ", ".join(f"{key} = {value}" for key, value in shown.items())
-            return holds if shown else None, evidence
-    return None, ""
+        match = re.fullmatch(pattern, word)
+        if match:
+            return {match.expand(key): match.expand(value) for key, value in expected.items()}
+    return {}

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+from collections import defaultdict
+from enum import StrEnum
 from typing import NamedTuple
 
 from workers.errors import HostError
@@ -59,60 +61,99 @@ $g-reboot benchsite
 _ARM_KEXEC = 'kexec -l "$1" --command-line="$2" ${3:+--initrd="$3"}'
 
 
+class Method(StrEnum):
+    """A way to boot a kernel once. A host's facts store its value."""
+
+    GRUB = "GRUB"
+    ENTRIES = "boot-loader entries"  # GRUB too, with kernels that /boot/loader/entries lists
+    KEXEC = "kexec"
+
+
 class Image(NamedTuple):
+    """The files of an installed kernel."""
+
     kernel: str
     initrds: list[str]
 
 
 def read_survey(text: str) -> tuple[str, dict[str, Image]]:
-    """The method, or "" if there is none, and the installed kernels by release."""
+    """The host's Method, or "" if it has none, and its installed kernels by release."""
     lines = text.splitlines()
+    listed = _images_in_entries(text)
+    installed = _images_in_boot(lines) | listed
+    images = {release: image for release, image in installed.items() if "rescue" not in release}
+    if not images:
+        return "", images
+    if "grub" in lines and listed:
+        return Method.ENTRIES.value, images
+    if "grub" in lines:
+        return Method.GRUB.value, images
+    if "kexec" in lines:
+        return Method.KEXEC.value, images
+    return "", images
+
+
+def _images_in_boot(lines: list[str]) -> dict[str, Image]:
+    """The kernels that lie in /boot under their usual names, by release."""
     files = {line.removeprefix("file ") for line in lines if line.startswith("file ")}
     images = {}
     for file in files:
-        if found := re.fullmatch(r"/boot/vmlinu[xz]-(\d[\w.+~-]*)", file):
-            names = ("initrd.img-{}", "initramfs-{}.img", "initrd-{}")
-            initrds = [f"/boot/{name.format(found[1])}" for name in names]
-            images[found[1]] = Image(file, [path for path in initrds if path in files][:1])
+        match = re.fullmatch(r"/boot/vmlinu[xz]-(\d[\w.+~-]*)", file)
+        if match:
+            release = match[1]
+            images[release] = Image(file, _initrd_of(release, files))
+    return images
 
+
+def _initrd_of(release: str, files: set[str]) -> list[str]:
+    """A kernel's initrd, under the name that Debian, Fedora or SUSE gives it. It may have none."""
+    for name in (f"initrd.img-{release}", f"initramfs-{release}.img", f"initrd-{release}"):
+        if f"/boot/{name}" in files:
+            return [f"/boot/{name}"]
+    return []
+
+
+def _images_in_entries(text: str) -> dict[str, Image]:
+    """The kernels that the files in /boot/loader/entries name, by release."""
     entries: dict[str, dict[str, list[str]]] = {}
-    for entry, key, value in re.findall(
-        r"^(/boot/loader/.*?\.conf):(\w+) (.*)", text, re.MULTILINE
-    ):
-        entries.setdefault(entry, {}).setdefault(key, []).extend(value.split())
-    listed = {
-        keys["version"][0]: Image(_in_boot(keys["linux"])[0], _in_boot(keys.get("initrd", [])))
-        for keys in entries.values()
-        if keys.get("version") and _in_boot(keys.get("linux", []))
-    }
-    images = {
-        release: image for release, image in (images | listed).items() if "rescue" not in release
-    }
-    if "grub" in lines and images:
-        return "boot-loader entries" if listed else "GRUB", images
-    return "kexec" if "kexec" in lines and images else "", images
+    for file, key, value in re.findall(r"(?m)^(/boot/loader/.*?\.conf):(\w+) (.*)", text):
+        entry = entries.setdefault(file, defaultdict(list))
+        entry[key] += value.split()
+    images = {}
+    for entry in entries.values():
+        kernels = _in_boot(entry["linux"])
+        if entry["version"] and kernels:
+            images[entry["version"][0]] = Image(kernels[0], _in_boot(entry["initrd"]))
+    return images
 
 
 def _in_boot(paths: list[str]) -> list[str]:
-    """An entry's paths start at its partition, and may be GRUB variables such as $tuned_initrd."""
-    return ["/boot" + p.removeprefix("/boot") for p in paths if re.fullmatch(r"/[\w.+~/-]+", p)]
+    """An entry's paths as the host sees them, without GRUB variables such as $tuned_initrd."""
+    files = []
+    for path in paths:
+        if re.fullmatch(r"/[\w.+~/-]+", path):
+            # They start at the partition that holds the entry, which may be /boot itself.
+            files.append("/boot" + path.removeprefix("/boot"))
+    return files
 
 
 def survey(rig: Rig) -> tuple[str, dict[str, Image]]:
+    """Asks the host for its Method and its kernels. Without root it has no method."""
     if rig.no_root:
-        return "", read_survey(rig.shell.script(_METHODS))[1]
+        _, images = read_survey(rig.shell.script(_METHODS))
+        return "", images
     return read_survey(rig.as_root(_METHODS))
 
 
 def arm(rig: Rig, release: str, words: list[str]) -> str:
-    """Makes the next boot this one. Returns the command that starts it."""
+    """Makes the next boot use this kernel and parameters. Returns the command that starts it."""
     method, images = survey(rig)
     if not method:
         raise HostError(f"The host has no way to boot a kernel once. {rig.no_root}")
     if release not in images:
         raise HostError(f"kernel: asked for {release}, found only {', '.join(sorted(images))}.")
     image = images[release]
-    if method == "kexec":
+    if method == Method.KEXEC:
         rig.as_root(_ARM_KEXEC, image.kernel, " ".join(words), *image.initrds[-1:], timeout=300)
         return KEXEC
     # GRUB's quoting is the shell's, and it puts quotes back around a value with spaces.
@@ -122,5 +163,6 @@ def arm(rig: Rig, release: str, words: list[str]) -> str:
 
 
 def disarm(rig: Rig) -> None:
+    """Takes back what arm() has set up, so that the next boot is the default."""
     unload = "if grep -qs 1 /sys/kernel/kexec_loaded; then kexec -u; fi"
     rig.as_root(f"{_DISARM}\n{unload}", timeout=300)

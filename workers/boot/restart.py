@@ -2,11 +2,11 @@
 
 import time
 from contextlib import suppress
-from typing import Any
 
 from django.conf import settings
 
 from runs.analysis.wording import duration
+from runs.models.stored import Restart, RunState
 from workers.errors import HostError, Trouble, Unreachable
 from workers.rig import Rig
 
@@ -17,6 +17,7 @@ _SOON = 'sync; setsid sh -c "sleep 1; $1" </dev/null >/dev/null 2>&1 &'
 
 
 def boot_state(rig: Rig) -> dict[str, str]:
+    """The kernel that the host is running, and its command line."""
     files = rig.shell.read("/proc/sys/kernel/osrelease", "/proc/cmdline")
     return {
         "kernel": files["/proc/sys/kernel/osrelease"],
@@ -25,18 +26,21 @@ def boot_state(rig: Rig) -> dict[str, str]:
 
 
 def restart(rig: Rig, command: str) -> None:
-    """Only notes the intent. finish_restart() carries it out."""
-    rig.remember(restart={"from": rig.boot_id(), "command": command, "at": time.time()})
+    """Stores that the host is to restart by this command. finish_restart() carries it out."""
+    pending: Restart = {"from": rig.boot_id(), "command": command, "at": time.time()}
+    rig.remember(restart=pending)
 
 
-def restarting(state: dict[str, Any]) -> bool:
+def restarting(state: RunState) -> bool:
     """Whether a run's host has a good reason to be silent."""
-    return time.time() - state.get("restart", {}).get("at", 0) < settings.BOOT_SECONDS
+    told_at = state.get("restart", {}).get("at", 0)
+    return time.time() - told_at < settings.BOOT_SECONDS
 
 
 def finish_restart(rig: Rig) -> None:
     """Returns once the host is in another boot than the one that it was last told to leave."""
-    if not (pending := rig.state.get("restart")) or pending.get("over"):
+    pending = rig.state.get("restart")
+    if not pending or pending.get("over"):
         return
     told = False
     while True:
@@ -44,7 +48,8 @@ def finish_restart(rig: Rig) -> None:
             rig.reconnect()
             if rig.boot_id() != pending["from"]:
                 _settle(rig)
-                return rig.remember(restart={"over": True})
+                rig.remember(restart={"over": True})
+                return
             trouble = "It has not gone down."
             if not told:
                 rig.as_root(_SOON, pending["command"])
@@ -61,7 +66,7 @@ def finish_restart(rig: Rig) -> None:
 
 
 def _settle(rig: Rig) -> None:
-    """sshd answers before the other services have started, and they would compete with the run."""
+    """Waits for the services that start after sshd, since they would compete with the run."""
     deadline = time.monotonic() + SETTLE_SECONDS
     while time.monotonic() < deadline:
         with suppress(Unreachable):

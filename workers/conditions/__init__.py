@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from operator import attrgetter
 
 from runs.discovery import collect
 from runs.workloads.base import Command
@@ -11,18 +12,33 @@ from workers.rig import Rig
 
 @cache
 def all_conditions() -> dict[str, Condition]:
-    found = sorted(collect(__name__, "CONDITION"), key=lambda condition: condition.order)
-    return {condition.name: condition for condition in found}
+    """Every condition by its stored name, in the order in which they are applied."""
+    conditions = sorted(collect(__name__, "CONDITION"), key=attrgetter("order"))
+    return {condition.name: condition for condition in conditions}
 
 
 def all_options() -> dict[str, Option]:
-    return {option.key: option for c in all_conditions().values() for option in c.options}
+    """Every key of a condition that a plan can set."""
+    options = {}
+    for condition in all_conditions().values():
+        for option in condition.options:
+            options[option.key] = option
+    return options
 
 
 def observe(rig: Rig) -> dict[str, str]:
-    return {k: v for c in all_conditions().values() for k, v in c.observe(rig).items() if v}
+    """Reads every condition from the host. What the host does not show is left out."""
+    observed = {}
+    for condition in all_conditions().values():
+        for key, value in condition.observe(rig).items():
+            if value:
+                observed[key] = value
+    return observed
 
 
 def wrapped(rig: Rig, role: str, commands: Sequence[Command]) -> list[Command]:
-    before = [word for condition in all_conditions().values() for word in condition.wrap(rig, role)]
-    return [before + command for command in commands]
+    """The commands of the "server" or the "client", each behind what the conditions put first."""
+    prefix: Command = []
+    for condition in all_conditions().values():
+        prefix += condition.wrap(rig, role)
+    return [prefix + command for command in commands]

@@ -1,18 +1,19 @@
 """No run should find the cache that the one before it warmed."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from runs.models import Host
+from runs.models.stored import RunOptions
 from workers.conditions.base import Condition, Values
 from workers.rig import Rig
 
 
 class Caches(Condition):
+    """Drops the page cache before a run, where the host allows it."""
+
+    name = "caches"
     order = 80
     label = "Dropping caches"
 
-    def wanted(self, requested: Values, options: Mapping[str, Any]) -> bool:
+    def wanted(self, requested: Values, options: RunOptions) -> bool:
         return bool(options.get("drop_caches"))
 
     def apply(self, rig: Rig) -> None:

@@ -5,6 +5,9 @@ from workers.conditions.base import Option, Tunable
 
 
 class Defrag(Tunable):
+    """Sets whether a page fault waits for a huge page to be made."""
+
+    name = "defrag"
     label = "Setting the defragmenting of huge pages"
     files = {"hugepages_defrag": "/sys/kernel/mm/transparent_hugepage/defrag"}
     options = (

@@ -1,5 +1,7 @@
 """The queue and cache of the disks under the data."""
 
+from itertools import chain
+
 from runs.models import Host
 from workers.conditions.base import Option, Tunable, Values, agreed
 from workers.disks import devices, scratch
@@ -9,9 +11,13 @@ from workers.rig import Rig
 TUNE = Host.Permission.TUNE
 # No plan sets these, but they are asked for again after a reboot if someone set them by hand.
 QUEUE = {"queue.nr_requests": "nr_requests", "queue.read_ahead_kb": "read_ahead_kb"}
+_QUEUE_FILES = {"io_scheduler": "scheduler", "write_cache": "write_cache", **QUEUE}
 
 
 class Disk(Tunable):
+    """Sets the IO scheduler and the write cache of each disk under the data."""
+
+    name = "disk"
     order = 30
     label = "Setting the disk's queue"
     options = (
@@ -27,52 +33,67 @@ class Disk(Tunable):
     )
 
     def asked(self, requested: Values) -> dict[str, str]:
-        return super().asked(requested) | {key: requested[key] for key in QUEUE if key in requested}
-
-    def _under(self, rig: Rig) -> list[str]:
-        if rig.host.scratch_device and not rig.lease:  # outside a run, the disk that matters
-            _, disks = devices.devices_of(rig.shell, _scratch_node(rig))
-        else:
-            mount = devices.mount_of(rig.shell, rig.data)
-            _, disks = devices.devices_of(rig.shell, mount.source, mount.number)
-        return [f"/sys/block/{disk}" for disk in disks]
-
-    def _caches(self, rig: Rig, disks: list[str]) -> dict[str, str]:
-        # Not queue/write_cache: writing that only stops the flushes, and leaves the cache on.
-        files = ("cache_type", "device/scsi_disk/*/cache_type")
-        return self.read(rig, *(f"{disk}/{file}" for disk in disks for file in files))
+        asked = super().asked(requested)
+        for key in QUEUE:
+            if key in requested:
+                asked[key] = requested[key]
+        return asked
 
     def apply(self, rig: Rig) -> None:
-        disks = self._under(rig)
-        files = {
-            "io_scheduler": [f"{disk}/queue/scheduler" for disk in disks],
-            "write_cache": list(self._caches(rig, disks)),
-            **{key: [f"{disk}/queue/{name}" for disk in disks] for key, name in QUEUE.items()},
-        }
-        if "io_scheduler" in rig.requested:  # each switch resets these, so they go back last
-            for path, depth in self.read(rig, *(f"{d}/queue/nr_requests" for d in disks)).items():
+        disks = _disks_under_the_data(rig)
+        if "io_scheduler" in rig.requested:
+            # A new scheduler resets the queue's depth. Recorded first, the depth goes back last.
+            depths = self.read(rig, *_queue_files(disks, "nr_requests"))
+            for path, depth in depths.items():
                 rig.record(self.name, path, depth)
         for key, value in self.asked(rig.requested).items():
-            self.write(rig, key, dict.fromkeys(files[key], value))
+            if key == "write_cache":
+                # Not queue/write_cache: that only stops the flushes, and leaves the cache on.
+                paths = list(self.read(rig, *_cache_files(disks)))
+            else:
+                paths = _queue_files(disks, _QUEUE_FILES[key])
+            self.write(rig, key, dict.fromkeys(paths, value))
 
     def observe(self, rig: Rig) -> dict[str, str]:
-        disks = self._under(rig)
-        names = ("scheduler", "write_cache", *QUEUE.values())
-        queues = self.read(rig, *(f"{disk}/queue/{name}" for disk in disks for name in names))
-        by_name = {n: {p: v for p, v in queues.items() if p.endswith(f"/{n}")} for n in names}
-        return {
-            "io_scheduler": agreed(by_name["scheduler"]),
-            # Both, so that a disk and a kernel that disagree are seen to.
-            "write_cache": agreed(by_name["write_cache"] | self._caches(rig, disks)),
-            **{key: agreed(by_name[name]) for key, name in QUEUE.items()},
-        }
+        disks = _disks_under_the_data(rig)
+        paths_of = {key: _queue_files(disks, name) for key, name in _QUEUE_FILES.items()}
+        queues = self.read(rig, *chain.from_iterable(paths_of.values()))
+        observed = {}
+        for key, paths in paths_of.items():
+            values = {path: queues[path] for path in paths if path in queues}
+            if key == "write_cache":  # so that a disk and a kernel that disagree are seen to
+                values |= self.read(rig, *_cache_files(disks))
+            observed[key] = agreed(values)
+        return observed
 
     def same(self, key: str, asked: str, found: str) -> bool:
         return found in (asked, f"mq-{asked}")
 
 
+def _disks_under_the_data(rig: Rig) -> list[str]:
+    """The folder in /sys of each disk under the data. Outside a run, under the scratch device."""
+    if rig.host.scratch_device and not rig.lease:
+        _, disks = devices.devices_of(rig.shell, _scratch_node(rig))
+    else:
+        mount = devices.mount_of(rig.shell, rig.data)
+        _, disks = devices.devices_of(rig.shell, mount.source, mount.number)
+    return [f"/sys/block/{disk}" for disk in disks]
+
+
+def _queue_files(disks: list[str], name: str) -> list[str]:
+    return [f"{disk}/queue/{name}" for disk in disks]
+
+
+def _cache_files(disks: list[str]) -> list[str]:
+    """Where virtio and SCSI disks have the switch of their own cache."""
+    patterns = []
+    for disk in disks:
+        patterns += [f"{disk}/cache_type", f"{disk}/device/scsi_disk/*/cache_type"]
+    return patterns
+
+
 def _scratch_node(rig: Rig) -> str:
-    """Empty if the scratch device cannot be found, which must fail only runs that format it."""
+    """The scratch device's path. Empty if it is lost, which must fail only runs that format it."""
     try:
         return scratch.locate(rig.shell, rig.host)
     except HostError:

@@ -18,6 +18,9 @@ done"""
 
 
 class Environment(Condition):
+    """Starts the program that reads the data under `env`."""
+
+    name = "environment"
     order = 75  # after the other wrappers, so that it reaches only the program itself
     options = (
         Option(
@@ -30,20 +33,28 @@ class Environment(Condition):
     )
 
     def wrap(self, rig: Rig, role: str) -> Command:
-        pairs = [f"{key[4:]}={value}" for key, value in self.asked(rig.requested).items()]
-        return (
-            ["env", *pairs] if pairs and (role == "server") == ("database" in rig.requested) else []
-        )
+        asked = self.asked(rig.requested)
+        if not asked or not rig.reads_the_data(role):
+            return []
+        command = ["env"]
+        for key, value in asked.items():
+            command.append(f"{key.removeprefix('env.')}={value}")
+        return command
 
     def observe(self, rig: Rig) -> dict[str, str]:
-        """The loader only warns of a library that it cannot preload, so look for it."""
-        found = self.asked(rig.requested)
-        if PRELOAD in found:
-            look = ["sh", "-c", _MAPPED, "sh", f"/proc/{rig.server_pid or 'self'}/maps"]
-            libraries = re.split("[ :]+", found[PRELOAD])
-            mapped = rig.shell.attempt('"$@"', *self.wrap(rig, "client"), *look, *libraries).out
-            found[PRELOAD] = found[PRELOAD] if mapped.split() == libraries else mapped.strip()
-        return found
+        observed = self.asked(rig.requested)
+        if PRELOAD in observed:
+            observed[PRELOAD] = self._preloaded(rig, observed[PRELOAD])
+        return observed
+
+    def _preloaded(self, rig: Rig, asked: str) -> str:
+        """The libraries that really are loaded. The loader only warns of one that it cannot."""
+        libraries = re.split("[ :]+", asked)
+        look = ["sh", "-c", _MAPPED, "sh", f"/proc/{rig.server_pid or 'self'}/maps"]
+        mapped = rig.shell.attempt('"$@"', *self.wrap(rig, "client"), *look, *libraries).out
+        if mapped.split() == libraries:
+            return asked
+        return mapped.strip()
 
     def mismatches(self, rig: Rig, observed: Values) -> Iterator[Mismatch]:
         for mismatch in super().mismatches(rig, observed):

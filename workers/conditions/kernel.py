@@ -1,12 +1,12 @@
 """The kernel and its boot parameters."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 from runs import conditions
 from runs.models import Change, Host
+from runs.models.stored import HostFacts, RunOptions
 from workers.boot import effects, loaders
 from workers.boot.restart import boot_state, finish_restart, restart
 from workers.conditions import all_conditions
@@ -21,6 +21,9 @@ CPU_FLAGS = ("pti", "pcid", "invpcid")
 
 
 class Kernel(Condition):
+    """Boots the host once into a kernel with parameters, and afterwards into its default."""
+
+    name = "kernel"
     order = 10
     label = "Booting"
     seconds = 120
@@ -36,56 +39,62 @@ class Kernel(Condition):
         ),
     )
 
-    def survey(self, rig: Rig) -> dict[str, Any]:
+    def survey(self, rig: Rig) -> HostFacts:
         method, images = loaders.survey(rig)
         return {"boot_method": method, "kernel": sorted(images, key=conditions.version_order)}
 
     def boot_options(
         self, host: Host, requested: Values, siblings: Sequence[Values], wait: bool
-    ) -> dict[str, Any]:
+    ) -> RunOptions:
         """How a run gets its kernel, or ValueError. `siblings` are all variants on the host."""
         if not any(map(self.asked, siblings)):
             return {}
         refusal = host.refusal(Host.Permission.REBOOT)
         if not refusal:  # variants that ask for nothing get a fresh boot too, to be fair
-            installed = host.facts["kernel"]
-            if requested.get("kernel", installed[0]) not in installed:
-                there = ", ".join(installed)
-                raise ValueError(f"{host} has no kernel {requested['kernel']}. It has {there}")
+            _require_installed(host, requested)
             return {"boot": "restart"}
         # Nothing resets the parameters here, so one variant's must not linger for another.
-        others = {word for other in siblings for word in other.get("boot_params", "").split()}
-        options = {"without": sorted(others - set(requested.get("boot_params", "").split()))}
+        options: RunOptions = {"without": _only_of_others(requested, siblings)}
         if wait:
             if "kernel" not in requested and any("kernel" in other for other in siblings):
                 raise ValueError("with wait_for_boot, name the kernel of every variant or of none")
-            return options | {"boot": "wait"}
-        now = host.facts.get("observed")
-        if now and (unmet := next(_unmet(requested, options, now), None)):
-            raise ValueError(
-                f"asks for {unmet.asked}, which takes a reboot, and {refusal}. "
-                "To boot it by hand, set wait_for_boot"
-            )
+            options["boot"] = "wait"
+        elif host.facts.get("observed"):
+            unmet = _unmet(requested, options, host.facts["observed"])
+            if unmet:
+                raise ValueError(
+                    f"asks for {unmet[0].asked}, which takes a reboot, and {refusal}. "
+                    "To boot it by hand, set wait_for_boot"
+                )
         return options
 
-    def wanted(self, requested: Values, options: Mapping[str, Any]) -> bool:
+    def wanted(self, requested: Values, options: RunOptions) -> bool:
         return "boot" in options
 
     def apply(self, rig: Rig) -> None:
         if rig.options["boot"] == "wait":
-            return _wait_for_a_hand(rig)
-        token = MARKER + rig.folder.rpartition("/")[2]
+            _wait_for_a_boot_by_hand(rig)
+            return
+        marker = MARKER + rig.run_name  # it tells this boot from one that fell back
         if "restart" not in rig.state:
-            if why := rig.host.refusal(Host.Permission.REBOOT):
-                raise HostError(why)
-            usual = rig.record(self.name, CHANGE, boot_state(rig) | {"tuned": _tunables(rig)})
-            release = rig.requested.get("kernel", usual["kernel"])
-            words = command_line(usual["cmdline"], rig.requested.get("boot_params", ""))
-            restart(rig, loaders.arm(rig, release, [*words, token]))
+            self._prepare_the_boot(rig, marker)
         finish_restart(rig)
-        if token not in (now := boot_state(rig))["cmdline"].split():
+        booted = boot_state(rig)
+        if marker not in booted["cmdline"].split():
             asked = " ".join(self.asked(rig.requested).values()) or "its usual kernel"
-            raise HostError(f"{asked} did not boot, and the host fell back to {now['kernel']}.")
+            raise HostError(f"{asked} did not boot, and the host fell back to {booted['kernel']}.")
+
+    def _prepare_the_boot(self, rig: Rig, marker: str) -> None:
+        """Records how the host runs now, and sets up one boot of what the run asks for."""
+        refusal = rig.host.refusal(Host.Permission.REBOOT)
+        if refusal:
+            raise HostError(refusal)
+        # If the run before handed its boot over, this returns what that run recorded.
+        usual = rig.record(self.name, CHANGE, boot_state(rig) | {"tuned": _tuned_values(rig)})
+        release = rig.requested.get("kernel", usual["kernel"])
+        words = command_line(usual["cmdline"], rig.requested.get("boot_params", ""))
+        reboot_command = loaders.arm(rig, release, [*words, marker])
+        restart(rig, reboot_command)
 
     def restore(self, rig: Rig, change: Change) -> None:
         finish_restart(rig)  # a cancel may have come while it was on its way down
@@ -93,98 +102,160 @@ class Kernel(Condition):
         if MARKER in boot_state(rig)["cmdline"]:
             restart(rig, loaders.REBOOT)
             finish_restart(rig)
-        if MARKER in (now := boot_state(rig))["cmdline"]:
-            raise HostError(f"It still boots {now['kernel']} with {now['cmdline']}")
+        booted = boot_state(rig)
+        if MARKER in booted["cmdline"]:
+            raise HostError(f"It still boots {booted['kernel']} with {booted['cmdline']}")
         _retune(rig, change.before["tuned"])
 
     def observe(self, rig: Rig) -> dict[str, str]:
         files = rig.shell.read(f"{VULNERABILITIES}*", "/proc/cpuinfo")
-        listed = re.search(r"^flags\s*:(.*)", files.pop("/proc/cpuinfo", ""), re.MULTILINE)
-        now = boot_state(rig)
-        return {
-            **now,
-            "boot_params": conditions.boot_params(now["cmdline"]),
-            **{p.replace(VULNERABILITIES, "vulnerability."): text for p, text in files.items()},
-            **{
-                f"cpu_flag.{flag}": "yes" if flag in listed[1].split() else "no"
-                for flag in CPU_FLAGS
-                if listed
-            },
-        }
+        cpuinfo = files.pop("/proc/cpuinfo", "")
+        observed = boot_state(rig)
+        observed["boot_params"] = conditions.boot_params(observed["cmdline"])
+        for path, text in files.items():
+            observed[path.replace(VULNERABILITIES, "vulnerability.")] = text
+        return observed | _cpu_flags(cpuinfo)
 
     def mismatches(self, rig: Rig, observed: Values) -> Iterator[Mismatch]:
-        unmet = list(_unmet(rig.requested, rig.options, observed))
+        unmet = _unmet(rig.requested, rig.options, observed)
         yield from unmet
-        usual = rig.host.facts.get("observed", {})
-        for word in rig.requested.get("boot_params", "").split():
-            if word in (mismatch.asked for mismatch in unmet):
-                continue
-            holds, evidence = effects.effect(word, observed)
-            if holds is False:
-                yield Mismatch("boot_params", word, evidence, _said_of(rig, word))
-            elif holds is None:
-                yield Mismatch("boot_params", word, "its effect cannot be read", certain=False)
-            elif effects.effect(word, usual)[0] and word not in usual["cmdline"].split():
-                yield Mismatch("boot_params", word, f"{evidence} without it too", certain=False)
+        not_booted = {mismatch.asked for mismatch in unmet}
+        for word in _boot_words(rig.requested):
+            if word not in not_booted:
+                yield from _doubts_about(rig, word, observed)
 
 
 def command_line(usual: str, asked: str) -> list[str]:
-    """The host's usual parameters, less those that the plan gives another value."""
-    words = [*asked.split(), "panic=10"]  # a panic must reboot, into the default entry
-    replaced = {word.partition("=")[0] for word in words} - {"console"} | {"BOOT_IMAGE", "initrd"}
-    kept = conditions.split_boot_params(usual)
-    return [w for w in kept if w.partition("=")[0] not in replaced and MARKER not in w] + words
+    """The host's usual parameters, less those that the plan gives another value, and the plan's."""
+    added = [*asked.split(), "panic=10"]  # a panic must reboot, into the default entry
+    dropped = set(map(_name_of, added))
+    dropped.discard("console")  # a kernel can have several
+    dropped.update(["BOOT_IMAGE", "initrd"])  # the boot loader adds these
+    kept = []
+    for word in conditions.split_boot_params(usual):
+        if _name_of(word) not in dropped and MARKER not in word:
+            kept.append(word)
+    return kept + added
 
 
-def _unmet(requested: Values, options: Mapping[str, Any], now: Values) -> Iterator[Mismatch]:
-    if requested.get("kernel", now["kernel"]) != now["kernel"]:
-        yield Mismatch("kernel", requested["kernel"], now["kernel"])
-    booted = conditions.split_boot_params(now.get("cmdline", ""))
-    for word in requested.get("boot_params", "").split():
-        if word not in booted:
-            yield Mismatch("boot_params", word, now.get("cmdline", ""))
+def _name_of(word: str) -> str:
+    return word.partition("=")[0]
+
+
+def _boot_words(requested: Values) -> list[str]:
+    return requested.get("boot_params", "").split()
+
+
+def _require_installed(host: Host, requested: Values) -> None:
+    installed = host.facts["kernel"]
+    if "kernel" in requested and requested["kernel"] not in installed:
+        there = ", ".join(installed)
+        raise ValueError(f"{host} has no kernel {requested['kernel']}. It has {there}")
+
+
+def _only_of_others(requested: Values, siblings: Sequence[Values]) -> list[str]:
+    """The boot parameters that other variants ask for, and this one does not."""
+    words = set()
+    for sibling in siblings:
+        words.update(_boot_words(sibling))
+    return sorted(words - set(_boot_words(requested)))
+
+
+def _cpu_flags(cpuinfo: str) -> dict[str, str]:
+    """Whether the CPU shows each of CPU_FLAGS. Empty where it lists no flags, as on ARM."""
+    line = re.search(r"^flags\s*:(.*)", cpuinfo, re.MULTILINE)
+    if not line:
+        return {}
+    flags = {}
+    for flag in CPU_FLAGS:
+        flags[f"cpu_flag.{flag}"] = "yes" if flag in line[1].split() else "no"
+    return flags
+
+
+def _unmet(requested: Values, options: RunOptions, booted: Values) -> list[Mismatch]:
+    """How the kernel and the command line that were booted differ from what a run needs."""
+    unmet = []
+    if "kernel" in requested and requested["kernel"] != booted["kernel"]:
+        unmet.append(Mismatch("kernel", requested["kernel"], booted["kernel"]))
+    cmdline = booted.get("cmdline", "")
+    booted_words = conditions.split_boot_params(cmdline)
+    for word in _boot_words(requested):
+        if word not in booted_words:
+            unmet.append(Mismatch("boot_params", word, cmdline))
     for word in options.get("without", ()):
-        if word in booted:
-            yield Mismatch("boot_params", f"a boot without {word}", now["cmdline"])
+        if word in booted_words:
+            unmet.append(Mismatch("boot_params", f"a boot without {word}", cmdline))
+    return unmet
 
 
-def _wait_for_a_hand(rig: Rig) -> None:
+def _doubts_about(rig: Rig, word: str, observed: Values) -> Iterator[Mismatch]:
+    """A mismatch for a parameter that is on the command line, unless it is seen to have worked."""
+    holds, evidence = effects.effect(word, observed)
+    if holds is None:
+        yield Mismatch("boot_params", word, "its effect cannot be read", certain=False)
+        return
+    if not holds:
+        yield Mismatch("boot_params", word, evidence, _kernel_log_about(rig, word))
+        return
+    usual = rig.host.facts.get("observed", {})
+    holds_usually, _ = effects.effect(word, usual)
+    if holds_usually and word not in usual["cmdline"].split():
+        yield Mismatch("boot_params", word, f"{evidence} without it too", certain=False)
+
+
+def _wait_for_a_boot_by_hand(rig: Rig) -> None:
+    """Shows what the run needs as its activity, until someone has booted the host so."""
     assert rig.lease
     while True:
         with suppress(Trouble):
             rig.reconnect()
-            if not (unmet := list(_unmet(rig.requested, rig.options, boot_state(rig)))):
+            unmet = _unmet(rig.requested, rig.options, boot_state(rig))
+            if not unmet:
                 return
-            ask = f"Waiting for someone to boot the host: {', '.join(m.asked for m in unmet)}"
-            if rig.lease.run.activity != ask:
-                rig.lease.write(ask, activity=ask)
+            needed = ", ".join(mismatch.asked for mismatch in unmet)
+            activity = f"Waiting for someone to boot the host: {needed}"
+            if rig.lease.run.activity != activity:
+                rig.lease.write(activity, activity=activity)
         rig.shell.sleep(5)
 
 
-def _said_of(rig: Rig, word: str) -> str:
+def _kernel_log_about(rig: Rig, word: str) -> str:
+    """The lines of the kernel's log that name a parameter, other than the command line itself."""
     log = rig.shell.attempt("dmesg") if rig.no_root else rig.attempt_as_root("dmesg")
-    name = re.escape(word.partition("=")[0])
-    about = (line for line in log.out.splitlines() if re.search(rf"(?i)\b{name}\b", line))
-    return "\n".join(line for line in about if "ommand line:" not in line)[-1000:]
+    name = re.escape(_name_of(word))
+    lines = []
+    for line in log.out.splitlines():
+        if re.search(rf"(?i)\b{name}\b", line) and not re.search("[Cc]ommand line:", line):
+            lines.append(line)
+    return "\n".join(lines)[-1000:]
 
 
-def _tunables(rig: Rig) -> dict[str, str]:
-    """What someone may have set by hand, which a reboot would lose."""
-    plain = Rig(rig.shell, rig.host, rig.folder)
-    plain.options = rig.options
-    tunables = (c for c in all_conditions().values() if isinstance(c, Tunable))
-    return {key: value for c in tunables for key, value in c.asked(c.observe(plain)).items()}
+def _tunables() -> list[Tunable]:
+    return [condition for condition in all_conditions().values() if isinstance(condition, Tunable)]
+
+
+def _tuned_values(rig: Rig) -> dict[str, str]:
+    """The values of all tunables. Someone may have set them by hand, which a reboot would lose."""
+    outside_the_run = Rig(rig.shell, rig.host, rig.folder)
+    outside_the_run.options = rig.options
+    values: dict[str, str] = {}
+    for tunable in _tunables():
+        values |= tunable.asked(tunable.observe(outside_the_run))
+    return values
 
 
 def _retune(rig: Rig, before: Values) -> None:
+    """Gives the tunables the values that they had before the reboots, where that is allowed."""
     if rig.host.refusal(Host.Permission.TUNE):
         return
-    plain = Rig(rig.shell, rig.host, rig.folder)
+    outside_the_run = Rig(rig.shell, rig.host, rig.folder)  # so that no undo is recorded
     for _ in range(2):  # one can move another, as a new IO scheduler does the queue's depth
-        plain.requested = {k: v for k, v in before.items() - _tunables(rig).items() if v}
-        for condition in all_conditions().values():
-            if isinstance(condition, Tunable) and condition.asked(plain.requested):
-                condition.apply(plain)
+        current = _tuned_values(rig)
+        lost = {key: value for key, value in before.items() if value and value != current.get(key)}
+        outside_the_run.requested = lost
+        for tunable in _tunables():
+            if tunable.asked(lost):
+                tunable.apply(outside_the_run)
 
 
 CONDITION = Kernel()

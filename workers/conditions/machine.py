@@ -15,6 +15,9 @@ _BUSY = "read -r a </proc/stat; sleep 0.3; read -r b </proc/stat; echo $a; echo 
 
 
 class Machine(Condition):
+    """Reads the hardware, the system, and how busy the host is. It changes nothing."""
+
+    name = "machine"
     order = 90
 
     def observe(self, rig: Rig) -> dict[str, str]:
@@ -26,8 +29,7 @@ class Machine(Condition):
         return {
             "cpu": _field(cpuinfo, "model name") or shell.run("uname", "-m").strip(),
             "microcode": _field(cpuinfo, "microcode"),
-            # Rounded, because each kernel keeps a slightly different share for itself.
-            "memory": f"{float(f'{memory_kib / 2**20:.2g}'):g} GiB",
+            "memory": _rounded_memory(memory_kib),
             "os": _field(files.get("/etc/os-release", ""), "PRETTY_NAME").strip('"'),
             "clocksource": files.get(CLOCK, ""),
             "load_average": files["/proc/loadavg"].split()[0],
@@ -37,16 +39,30 @@ class Machine(Condition):
         }
 
 
+def _rounded_memory(kib: int) -> str:
+    """A size to two digits, because each kernel keeps a slightly different share for itself."""
+    gib = float(f"{kib / 2**20:.2g}")
+    return f"{gib:g} GiB"
+
+
 def _busy_share(two_lines: str) -> float:
-    first, second = (map(int, line.split()[1:9]) for line in two_lines.splitlines())
-    ticks = [after - before for before, after in zip(first, second, strict=True)]
-    idle = ticks[3] + ticks[4]
-    return max(0, 1 - idle / sum(ticks)) if sum(ticks) else 0
+    """The share of CPU time that was not idle, between two readings of /proc/stat's first line."""
+    first, second = two_lines.splitlines()
+    ticks = []
+    for before, after in zip(first.split()[1:9], second.split()[1:9], strict=True):
+        ticks.append(int(after) - int(before))
+    if not sum(ticks):
+        return 0
+    _user, _nice, _system, idle, iowait, *_ = ticks
+    return max(0, 1 - (idle + iowait) / sum(ticks))
 
 
 def _field(text: str, name: str) -> str:
-    found = re.search(rf"^{name}\s*[:=](.*)", text, re.MULTILINE)
-    return " ".join(found[1].split()) if found else ""
+    """The value on the first line that reads "name: value" or "name=value"."""
+    line = re.search(rf"^{name}\s*[:=](.*)", text, re.MULTILINE)
+    if not line:
+        return ""
+    return " ".join(line[1].split())
 
 
 CONDITION = Machine()

@@ -18,10 +18,15 @@ else
     echo "The host's cgroups have no memory controller." >&2; exit 1
 fi
 """
-VERSION_1, VERSION_2 = "/sys/fs/cgroup/memory", "/sys/fs/cgroup"
+# Where each version of cgroups has its memory controller.
+VERSION_1 = "/sys/fs/cgroup/memory"
+VERSION_2 = "/sys/fs/cgroup"
 
 
 class Memory(Condition):
+    """Makes a cgroup with the limit, and starts the program that reads the data in it."""
+
+    name = "memory"
     order = 65
     label = "Limiting memory"
     options = (
@@ -29,8 +34,9 @@ class Memory(Condition):
     )
 
     def apply(self, rig: Rig) -> None:
-        root = VERSION_1 if rig.shell.read(f"{VERSION_1}/memory.limit_in_bytes") else VERSION_2
-        group = f"{root}/benchsite-{rig.folder.rpartition('/')[2]}"
+        has_version_1 = rig.shell.read(f"{VERSION_1}/memory.limit_in_bytes")
+        root = VERSION_1 if has_version_1 else VERSION_2
+        group = f"{root}/benchsite-{rig.run_name}"
         rig.record(self.name, group, "")
         rig.as_root(_LIMIT, group, plain_value(rig.requested["memory_limit"]))
         rig.remember(cgroup=group)
@@ -39,8 +45,7 @@ class Memory(Condition):
         rig.as_root('[ ! -d "$1" ] || rmdir "$1"', change.what)
 
     def wrap(self, rig: Rig, role: str) -> Command:
-        """Limits whichever reads the data: the server, or the client where there is none."""
-        if "cgroup" in rig.state and (role == "server") == ("database" in rig.requested):
+        if "cgroup" in rig.state and rig.reads_the_data(role):
             return rig.within_cgroup(rig.state["cgroup"])
         return []
 
@@ -49,15 +54,23 @@ class Memory(Condition):
             return {}
         own = f"/proc/{rig.server_pid or 'self'}/cgroup"
         groups = rig.shell.run(*self.wrap(rig, "client"), "cat", own)
-        files = [f"{VERSION_2}{path}/memory.max" for path in re.findall(r"(?m)^0::(.*)", groups)]
-        files += (
-            f"{VERSION_1}{p}/memory.limit_in_bytes" for p in re.findall(":memory:(.*)", groups)
-        )
-        limit = "".join(rig.shell.read(*files).values())
-        return {"memory_limit": f"{int(limit) // 2**20}M" if limit.isdecimal() else limit}
+        limit = "".join(rig.shell.read(*_limit_files(groups)).values())
+        if limit.isdecimal():
+            limit = f"{int(limit) // 2**20}M"
+        return {"memory_limit": limit}
 
     def same(self, key: str, asked: str, found: str) -> bool:
         return plain_value(asked) == plain_value(found)
+
+
+def _limit_files(groups: str) -> list[str]:
+    """The files that hold a process's memory limit, from the text of its /proc/PID/cgroup."""
+    files = []
+    for group in re.findall(r"(?m)^0::(.*)", groups):
+        files.append(f"{VERSION_2}{group}/memory.max")
+    for group in re.findall(":memory:(.*)", groups):
+        files.append(f"{VERSION_1}{group}/memory.limit_in_bytes")
+    return files
 
 
 CONDITION = Memory()

@@ -10,6 +10,9 @@ from workers.rig import Rig
 
 
 class Server(Condition):
+    """Declares the keys that choose a server, and checks that they go together."""
+
+    name = "server"
     order = 5
     options = (
         Option("engine", "Engine", "|".join(ENGINES), "myrocks", aliases={"rocksdb": "myrocks"}),
@@ -23,7 +26,7 @@ class Server(Condition):
             yield next(iter(asked)), "needs a workload that has a database"
         elif asked.get("client_host") == host.name:
             yield "client_host", "is the server's own host: leave it out"
-        elif "client_host" in asked and host.kind == "local" and not host.listen_address:
+        elif "client_host" in asked and host.kind == Host.Kind.LOCAL and not host.listen_address:
             yield "client_host", f"needs an address to reach {host} at: edit that host"
 
     def observe(self, rig: Rig) -> dict[str, str]:

@@ -1,3 +1,5 @@
+"""The kernel's settings that sysctl names."""
+
 from runs.models import Host
 from workers.conditions.base import Option, Tunable
 from workers.rig import Rig
@@ -27,7 +29,18 @@ def _path(name: str) -> str:
     return "/proc/sys/" + name.removeprefix("sysctl.").replace(".", "/")
 
 
+def _paths_of_pair(key: str) -> list[str]:
+    """The files of the pair that a key is one of. Empty if it is in none."""
+    for pair in PAIRS:
+        if key.removeprefix("sysctl.") in pair:
+            return sorted(map(_path, pair))
+    return []
+
+
 class Sysctl(Tunable):
+    """Sets files under /proc/sys."""
+
+    name = "sysctl"
     order = 60
     label = "Setting sysctls"
     options = (
@@ -44,19 +57,29 @@ class Sysctl(Tunable):
 
     def apply(self, rig: Rig) -> None:
         for key, value in self.asked(rig.requested).items():
-            pair = next((pair for pair in PAIRS if key.removeprefix("sysctl.") in pair), ())
-            now = self.read(rig, *map(_path, pair))
-            ruling = {path: old for path, old in now.items() if old != "0"}
-            if ruling and not rig.state.get(f"recorded {min(pair)}"):
-                rig.record(self.name, *ruling.popitem())
-                rig.remember(**{f"recorded {min(pair)}": True})
-            zeros_alone = not any(old != "0" for old in now.values())
-            self.write(rig, key, {_path(key): value}, undo=zeros_alone)
+            recorded_as_a_pair = self._record_pair(rig, key)
+            self.write(rig, key, {_path(key): value}, undo=not recorded_as_a_pair)
+
+    def _record_pair(self, rig: Rig, key: str) -> bool:
+        """For one of a pair, records whichever of the two is in use. False for any other key.
+
+        Writing that one back restores both. It is recorded once, however many of them are set.
+        """
+        paths = _paths_of_pair(key)
+        in_use = {path: value for path, value in self.read(rig, *paths).items() if value != "0"}
+        if not in_use:
+            return False
+        if not any(map(rig.has_recorded, paths)):
+            path, value = in_use.popitem()
+            rig.record(self.name, path, value)
+        return True
 
     def observe(self, rig: Rig) -> dict[str, str]:
-        # Also those of the other variants, so that a comparison shows both values.
         keys = [f"sysctl.{name}" for name in ALWAYS_READ]
-        keys += self.options[0].keys_in(dict.fromkeys(rig.options.get("varied", ()), ""))
+        # Also those of the other variants, so that a comparison shows both values.
+        for key in rig.options.get("varied", ()):
+            if key.startswith("sysctl."):
+                keys.append(key)
         files = self.read(rig, *map(_path, keys))
         return {key: files.get(_path(key), "") for key in keys}
 

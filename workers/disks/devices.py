@@ -1,6 +1,7 @@
 """Block devices: what is under a folder, and whether one is safe to format."""
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 from workers.errors import HostError
@@ -49,6 +50,8 @@ _MEMBERS = {
 
 
 class Mount(NamedTuple):
+    """A line of /proc/self/mountinfo."""
+
     point: str
     filesystem: str
     options: str
@@ -57,33 +60,55 @@ class Mount(NamedTuple):
 
 
 def mount_holding(path: str, mountinfo: str) -> Mount:
-    mounts = []
+    """The mount that a path lies on: the deepest one above it, and of those the latest."""
+    above = []
     for line in mountinfo.splitlines():
-        own, _, shared = (part.split(" ") for part in line.partition(" - "))
-        point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), own[4])
-        if f"{path}/".startswith(point.rstrip("/") + "/"):
-            mounts.append(Mount(point, shared[0], f"{own[5]},{shared[2]}", own[2], shared[1]))
-    return max(reversed(mounts), key=lambda mount: len(mount.point))
+        mount = _read_mount(line)
+        if f"{path}/".startswith(mount.point.rstrip("/") + "/"):
+            above.append(mount)
+    return max(reversed(above), key=lambda mount: len(mount.point))
+
+
+def _read_mount(line: str) -> Mount:
+    of_the_mount, _, of_the_filesystem = line.partition(" - ")
+    _, _, number, _, point, mount_options, *_ = of_the_mount.split(" ")
+    filesystem, source, filesystem_options, *_ = of_the_filesystem.split(" ")
+    point = re.sub(r"\\([0-7]{3})", _from_octal, point)  # a space is printed as \040
+    return Mount(point, filesystem, f"{mount_options},{filesystem_options}", number, source)
+
+
+def _from_octal(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 8))
 
 
 def mount_of(shell: Shell, folder: str) -> Mount:
-    found = shell.script('cd "$1" && pwd -P && cat /proc/self/mountinfo', folder)
-    return mount_holding(*found.split("\n", 1))
+    """The mount that a folder of the host lies on."""
+    printed = shell.script('cd "$1" && pwd -P && cat /proc/self/mountinfo', folder)
+    real_path, mountinfo = printed.split("\n", 1)
+    return mount_holding(real_path, mountinfo)
 
 
 def devices_of(shell: Shell, source: str, number: str = "none") -> tuple[str, list[str]]:
     """The kernel's name for a device, and the disks under it. Empty for tmpfs or ZFS."""
-    device, *disks = shell.script(_DISKS, number, source).split() or [""]
+    names = shell.script(_DISKS, number, source).split()
+    if not names:
+        return "", []
+    device, *disks = names
     return device, list(dict.fromkeys(disks))
 
 
 def free_in(shell: Shell, folder: str) -> int:
-    return 1024 * int(re.findall(r"(\d+) +\S+%? +/", shell.run("df", "-Pk", folder))[-1])
+    """The bytes that are free on the file system of a folder."""
+    table = shell.run("df", "-Pk", folder)
+    free_kib = re.findall(r"(\d+) +\S+%? +/", table)[-1]
+    return 1024 * int(free_kib)
 
 
 def size_of(shell: Shell, device: str) -> int:
+    """The size of a block device, in bytes."""
     script = 'node=$(readlink -f "$1") && cat "/sys/class/block/${node##*/}/size"'
-    return 512 * int(shell.script(script, device))
+    sectors = int(shell.script(script, device))
+    return 512 * sectors
 
 
 def scratch_name(rig: Rig, device: str) -> str:
@@ -103,23 +128,31 @@ def judge(device: str, inspection: str) -> str:
 
 
 def _links_if_free(device: str, inspection: str) -> list[str]:
-    found: dict[str, list[str]] = {}
+    findings = defaultdict(list)
     for line in inspection.splitlines():
-        found.setdefault(line.partition(" ")[0], []).append(line.partition(" ")[2])
-    if "/" in found.get("mounted", ()):
-        why = "holds the root file system"
-    elif "mounted" in found:
-        why = f"is mounted on {found['mounted'][0]}"
-    elif "swap" in found:
-        why = "is in use as swap"
-    elif member := _MEMBERS.get(found["signature"][0]):
-        why = f"is {member}"
-    elif "holder" in found:
-        why = f"is in use by {found['holder'][0]}"
-    elif "partition" in found:
-        why = f"has partitions ({', '.join(found['partition'])}); name one, or wipe it yourself"
-    elif "name" not in found:
-        why = "has no name under /dev/disk that would survive a reboot"
-    else:
-        return found["name"]
-    raise HostError(f"{device} will not be formatted: it {why}.")
+        kind, _, value = line.partition(" ")
+        findings[kind].append(value)
+    why = _why_not_free(findings)
+    if why:
+        raise HostError(f"{device} will not be formatted: it {why}.")
+    return findings["name"]
+
+
+def _why_not_free(findings: dict[str, list[str]]) -> str:
+    """What forbids formatting a device, from the lines of _INSPECT by their first word."""
+    if "/" in findings["mounted"]:
+        return "holds the root file system"
+    if findings["mounted"]:
+        return f"is mounted on {findings['mounted'][0]}"
+    if findings["swap"]:
+        return "is in use as swap"
+    signature = findings["signature"][0]
+    if signature in _MEMBERS:
+        return f"is {_MEMBERS[signature]}"
+    if findings["holder"]:
+        return f"is in use by {findings['holder'][0]}"
+    if findings["partition"]:
+        return f"has partitions ({', '.join(findings['partition'])}); name one, or wipe it yourself"
+    if not findings["name"]:
+        return "has no name under /dev/disk that would survive a reboot"
+    return ""

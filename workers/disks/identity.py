@@ -42,9 +42,11 @@ def parse(files: Mapping[str, str]) -> dict[str, Identity]:
     """The identities that the texts of FILES give. A hidden NVMe path has no `dev`."""
     identities = {}
     for path in files:
-        if disk := re.fullmatch(r"/sys/block/([^/]+)/dev", path):
+        disk = re.fullmatch(r"/sys/block/([^/]+)/dev", path)
+        partition = re.fullmatch(r"/sys/block/([^/]+)/([^/]+)/start", path)
+        if disk:
             identities[_node(disk[1])] = _of_disk(files, disk[1])
-        elif partition := re.fullmatch(r"/sys/block/([^/]+)/([^/]+)/start", path):
+        elif partition:
             identities[_node(partition[2])] = _of_partition(files, partition[1], partition[2])
     return identities
 
@@ -99,10 +101,12 @@ def _of_disk(files: Mapping[str, str], disk: str) -> Identity:
         # For a namespace without a WWID, the kernel makes up nvme.* from the serial and the nsid.
         if kind.isalnum() and kind != "nvme":
             identity[kind] = value
-    if page := files.get(f"{folder}/{_SCSI_SERIAL_FILE}"):
+    page = files.get(f"{folder}/{_SCSI_SERIAL_FILE}")
+    if page:
         identity["serial"] = page[4:]  # after the page's header
     for file, kind in _OTHER_FILES.items():
-        if value := files.get(f"{folder}/{file}", ""):
+        value = files.get(f"{folder}/{file}", "")
+        if value:
             identity[kind] = value
     if disk.startswith("md"):
         identity["md_uuid"] = _from_udev(files, folder, "MD_UUID")
@@ -125,7 +129,7 @@ def _from_udev(files: Mapping[str, str], folder: str, key: str) -> str:
 
 
 def _tidied(identity: Identity) -> Identity:
-    """Without padding, which kernels print differently, and without blank or all-zero values."""
+    """An identity without padding, which kernels print differently, or blank or zero values."""
     tidied = {}
     for kind, value in identity.items():
         words = re.findall(r"[!-~]+", value.replace("\\0", " "))

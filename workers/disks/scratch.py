@@ -16,7 +16,8 @@ def pin(rig: Rig, device: str) -> tuple[str, Identity]:
     node = _resolve(rig.shell, device)
     links = devices.links_if_free(rig, node, device)
     present = identity.read(rig.shell)
-    if why := _doubt(device, node, present):
+    why = _doubt(device, node, present)
+    if why:
         raise HostError(f"{device} will not be formatted: it {why}.")
     pinned = present[node]
     if device in links:
@@ -67,7 +68,8 @@ def to_format(rig: Rig) -> str:
     host = rig.host
     # The run read its host before a reboot, and an administrator has had minutes since.
     host.refresh_from_db(fields=["allowed", "scratch_device", "scratch_identity"])
-    if why := host.refusal(Host.Permission.FORMAT):
+    why = host.refusal(Host.Permission.FORMAT)
+    if why:
         raise HostError(f"{why}.")
     node = locate(rig.shell, host)
     devices.links_if_free(rig, node, node)
@@ -90,9 +92,11 @@ def _doubt(name: str, node: str, present: dict[str, Identity]) -> str:
             "reports no WWID, serial or UUID, so a run could take another disk for it. "
             "Give it a serial, or make a partition on it and name that"
         )
-    if twins := [other for other in _matching(own, present) if other != node]:
+    twins = [other for other in _matching(own, present) if other != node]
+    if twins:
         return f"cannot be told from {twins[0]}: both report {identity.describe(own)}"
-    if spelled := identity.spelled_by(name, own):
+    spelled = identity.spelled_by(name, own)
+    if spelled:
         for other, reported in present.items():
             fits_the_link = spelled.items() <= reported.items()
             if fits_the_link and _disk_of(reported) != _disk_of(own):
@@ -108,7 +112,7 @@ def _disk_of(device: Identity) -> Identity:
 
 
 def _identity_behind_link(shell: Shell, host: Host) -> Identity:
-    """Empty unless the stored link can only ever have meant the device that it leads to."""
+    """The identity of the stored link's device. Empty if the link may have meant another."""
     link = host.scratch_device
     if not link.startswith(("/dev/disk/by-id/", "/dev/disk/by-partuuid/")):
         return {}  # by-path names a slot, whatever is in it
@@ -128,6 +132,7 @@ def _had_several_namespaces(host: Host) -> bool:
     """Whether the host's last check saw a controller with more than one namespace."""
     namespaces: Counter[str] = Counter()
     for disk in host.facts.get("disks", ()):
-        if name := re.fullmatch(r"(nvme\d+)n\d+", disk["name"]):
+        name = re.fullmatch(r"(nvme\d+)n\d+", disk["name"])
+        if name:
             namespaces[name[1]] += 1
     return any(count > 1 for count in namespaces.values())

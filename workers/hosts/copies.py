@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+from runs.models.stored import CopyFacts
 from runs.workloads.base import Command
 from workers.shell import Shell
 
@@ -25,7 +26,9 @@ done; true"""
 
 
 def path_of(work_dir: str, identity: dict[str, Any]) -> str:
-    name = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+    """Where the copy of the data that `identity` describes is kept."""
+    described = json.dumps(identity, sort_keys=True)
+    name = hashlib.sha256(described.encode()).hexdigest()[:16]
     return f"{work_dir}/copies/{name}"
 
 
@@ -34,12 +37,17 @@ def exists(shell: Shell, path: str) -> bool:
 
 
 def copy_command(source: str, destination: str, about: str = "") -> Command:
+    """The command that copies a folder. `about` describes a copy that is to be listed."""
     return ["sh", "-c", _COPY, "sh", source, destination, about]
 
 
-def listing(shell: Shell, work_dir: str) -> list[dict[str, Any]]:
-    lines = re.findall(r"(?m)^(\d+)\s(\w{16}(?:\.part)?) (.*)", shell.script(_LIST, work_dir))
-    return [{"name": name, "bytes": int(kib) * 1024, "about": about} for kib, name, about in lines]
+def listing(shell: Shell, work_dir: str) -> list[CopyFacts]:
+    """The copies that a host has, unfinished ones included."""
+    printed = shell.script(_LIST, work_dir)
+    copies: list[CopyFacts] = []
+    for kib, name, about in re.findall(r"(?m)^(\d+)\s(\w{16}(?:\.part)?) (.*)", printed):
+        copies.append({"name": name, "bytes": int(kib) * 1024, "about": about})
+    return copies
 
 
 def delete(shell: Shell, work_dir: str, name: str) -> None:

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from runs.errors import BadInput, Conflict
 from runs.models import Host, Run, audit
+from runs.models.stored import HostFacts
 from runs.validation import Schema, check_name, choose_from
 from workers import keys
 from workers.disks import identity, scratch
@@ -33,16 +34,19 @@ def this_machine() -> Host:
     if not host:
         host = Host.objects.filter(name=THIS_MACHINE, kind=Host.Kind.IMPORTED).first()
     host = host or Host(name=THIS_MACHINE)
-    host.kind, host.address = Host.Kind.LOCAL, socket.gethostname()
+    host.kind = Host.Kind.LOCAL
+    host.address = socket.gethostname()
     host.save()
     return host
 
 
 def split_destination(text: str) -> dict[str, Any]:
-    found = re.fullmatch(r"(.+)@(?:\[([^]]+)\]|([^:@]+))(?::(\d{1,9}))?", text.strip())
-    if not found:
+    """The user, address and port in USER@ADDRESS[:PORT]. An IPv6 address is in brackets."""
+    match = re.fullmatch(r"(.+)@(?:\[([^]]+)\]|([^:@]+))(?::(\d{1,9}))?", text.strip())
+    if not match:
         raise BadInput(f"{text!r} is not USER@ADDRESS or USER@ADDRESS:PORT")
-    return {"user": found[1], "address": found[2] or found[3], "port": int(found[4] or 22)}
+    user, in_brackets, address, port = match.groups()
+    return {"user": user, "address": in_brackets or address, "port": int(port or 22)}
 
 
 def draft(name: str, host: Host | None = None, **fields: Any) -> Host:
@@ -52,13 +56,20 @@ def draft(name: str, host: Host | None = None, **fields: Any) -> Host:
     except ValueError as error:
         raise BadInput(fields={"name": str(error)}) from None
     namesake = Host.objects.filter(name=name).first()
+    # A new host may take over a namesake that is known only by name. A renamed one may not.
     if namesake and namesake != host and (host or namesake.runnable):
         raise Conflict(fields={"name": f"there is already a host named {name!r}"})
     host = host or namesake or Host(kind=Host.Kind.SSH)
     if not host.runnable:
         host.kind = Host.Kind.SSH
-    for field, value in {"name": name, **fields}.items():
+    host.name = name
+    for field, value in fields.items():
         setattr(host, field, value)
+    _validate(host)
+    return host
+
+
+def _validate(host: Host) -> None:
     if host.listen_address and not str(host.listen_address).strip("0.:"):
         raise BadInput(fields={"listen_address": "must be one address, not all"})
     if host.jump and (host.jump.kind != Host.Kind.SSH or host.jump.pk == host.pk):
@@ -68,8 +79,8 @@ def draft(name: str, host: Host | None = None, **fields: Any) -> Host:
     try:
         host.clean_fields()
     except ValidationError as error:
-        raise BadInput(fields={k: " ".join(v) for k, v in error.message_dict.items()}) from None
-    return host
+        problems = {field: " ".join(texts) for field, texts in error.message_dict.items()}
+        raise BadInput(fields=problems) from None
 
 
 def _hops_to(host: Host) -> set[int]:
@@ -98,7 +109,7 @@ class NewHost(Schema):
 
 
 def add(new: NewHost, replace: bool = False) -> Host:
-    """With `replace`, changes a host that exists, or accepts its new key.
+    """Adds a host. With `replace`, changes one that exists, or accepts its new key.
 
     What `new` leaves out then stays as it is, and what it gives as empty is cleared.
     """
@@ -144,11 +155,13 @@ def register_local(name: str, host: Host | None = None, **fields: Any) -> Host:
             fields |= {"kind": Host.Kind.LOCAL, "address": socket.gethostname()}
         host = draft(name, host, **fields)
         host.save()
-        audit(f"{'changed' if local else 'added'} the host {host}")
+        verb = "changed" if local else "added"
+        audit(f"{verb} the host {host}")
     return check(host)
 
 
 def shown_fingerprint(host: Host) -> str:
+    """The fingerprint of the key that a host shows now, for a person to confirm."""
     from workers.shell import ssh
 
     try:
@@ -162,21 +175,26 @@ def register(host: Host, fingerprint: str, allowed: Sequence[str] = (), device: 
     try:
         key = _key_with(host, fingerprint.strip().rstrip("="))
         if key != host.host_key:  # it may be another machine, which nobody has cleared
-            host.host_key, host.allowed, host.scratch_device = key, [], ""
+            host.host_key = key
+            host.allowed = []
+            host.scratch_device = ""
             host.scratch_identity = None
         host.facts = _new_facts(host)
     except Trouble as error:
         raise BadInput(f"{host.user}@{host.address} port {host.port}: {error}") from None
     if allowed or device:
         _permit(host, allowed or host.allowed, device)
-    host.checked_at, host.check_error, host.key_changed = timezone.now(), "", False
-    audit(f"{'changed' if host.pk else 'added'} the host {host}, pinned to {keys.fingerprint(key)}")
+    host.checked_at = timezone.now()
+    host.check_error = ""
+    host.key_changed = False
+    verb = "changed" if host.pk else "added"
+    audit(f"{verb} the host {host}, pinned to {keys.fingerprint(key)}")
     host.save()
     return host
 
 
 def _key_with(host: Host, fingerprint: str) -> str:
-    """A server has several keys, and the user may have read the fingerprint of any."""
+    """The host's key that has this fingerprint. It has several, and the user may give any."""
     if not re.fullmatch(r"SHA256:[A-Za-z0-9+/]{43}", fingerprint):
         raise BadInput("the fingerprint must be SHA256: and 43 characters, as ssh-keygen -l prints")
     from workers.shell import ssh
@@ -188,15 +206,15 @@ def _key_with(host: Host, fingerprint: str) -> str:
             if keys.fingerprint(key) == fingerprint:
                 return key
             shown.append(keys.fingerprint(key))
-    raise HostError(
-        f"The host key's fingerprint is {shown[0] if shown else 'unreadable'}, not {fingerprint}."
-    )
+    actual = shown[0] if shown else "unreadable"
+    raise HostError(f"The host key's fingerprint is {actual}, not {fingerprint}.")
 
 
 def check(host: Host) -> Host:
-    """Never raises: what went wrong is kept with the host."""
+    """Renews a host's facts. It never raises: what went wrong is kept with the host."""
     try:
-        host.facts, host.check_error = _new_facts(host), ""
+        host.facts = _new_facts(host)
+        host.check_error = ""
         Host.objects.filter(pk=host.pk).update(key_changed=False)  # the pinned key is back
     except Trouble as error:
         host.check_error = str(error)
@@ -205,7 +223,7 @@ def check(host: Host) -> Host:
     return host
 
 
-def _new_facts(host: Host) -> dict[str, Any]:
+def _new_facts(host: Host) -> HostFacts:
     with closing(shell_for(host)) as shell:
         scratch.adopt(shell, host)  # it goes by the old facts
     return facts_of(host)
@@ -219,25 +237,28 @@ def allow(host: Host, permissions: Sequence[str], scratch_device: str = "") -> H
 
 
 def pause(host: Host, paused: bool) -> Host:
-    """A run that has begun goes on to its end."""
+    """Stops runs from starting on a host, or lets them again. One that has begun goes on."""
     host.paused = paused
     host.save(update_fields=["paused"])
-    audit(f"{'paused' if paused else 'resumed'} {host}")
+    verb = "paused" if paused else "resumed"
+    audit(f"{verb} {host}")
     return host
 
 
 @transaction.atomic
 def remove(host: Host) -> None:
-    """Forgets how to reach it. If it has results, they stay under its name."""
+    """Forgets how to reach a host. If it has results, they stay under its name."""
     runs = Run.objects.filter(Q(host=host) | Q(client=host))
-    if unfinished := runs.filter(status__in=Run.ACTIVE).first():
+    unfinished = runs.filter(status__in=Run.ACTIVE).first()
+    if unfinished:
         raise Conflict(
             f"The host {host} has unfinished runs of {unfinished.experiment.name!r}. "
             "Cancel them or let them end, and then delete it."
         )
     if hasattr(host, "reservation"):
         raise Conflict(f"The host {host} is not as it was before its last run: restore it first.")
-    if behind := host.behind.first():
+    behind = host.behind.first()
+    if behind:
         raise Conflict(f"The host {host} is the jump host of {behind}: change that one first.")
     audit(f"deleted the host {host}")
     if runs.exists():
@@ -247,9 +268,10 @@ def remove(host: Host) -> None:
 
 
 def delete_copy(host: Host, name: str) -> Host:
+    """Deletes one of a host's copies of loaded data, and checks the host again."""
     if name not in [copy["name"] for copy in host.facts.get("copies", ())]:
         raise BadInput(f"{host} has no copy of data named {name!r}")
-    if host.runs.filter(status="running", options__reuse_data=True).exists():
+    if host.runs.filter(status=Run.Status.RUNNING, options__reuse_data=True).exists():
         raise Conflict(f"a run on {host} may be using it: try again when that has ended")
     try:
         with closing(shell_for(host)) as shell:
@@ -262,32 +284,52 @@ def delete_copy(host: Host, name: str) -> Host:
 
 def shortfalls(host: Host) -> list[str]:
     """What stands in the way of the things that a host allows."""
-    refusals = (host.refusal(Host.Permission(name)) for name in host.allowed)
-    return [why for why in dict.fromkeys(refusals) if why]
+    reasons = []
+    for name in host.allowed:
+        refusal = host.refusal(Host.Permission(name))
+        if refusal and refusal not in reasons:
+            reasons.append(refusal)
+    return reasons
 
 
 def _permit(host: Host, permissions: Sequence[str], scratch_device: str) -> None:
-    known = Host.Permission.values
-    if unknown := [name for name in permissions if name not in (*known, "all", "none")]:
-        raise BadInput(fields={"allowed": f"{unknown[0]!r}: {choose_from(unknown[0], known)}"})
-    allowed = [name for name in known if name in permissions or "all" in permissions]
-    device = (scratch_device or host.scratch_device) if "format" in allowed else ""
+    """Sets what a host allows, and pins its scratch device. The caller saves the host."""
+    allowed = _read_permissions(permissions)
     if allowed and (host.kind != Host.Kind.SSH or host.facts.get("ours")):
         why = "is where benchsite runs" if host.runnable else "is known only by name"
         raise BadInput(fields={"allowed": f"{host} {why}, and is never rebooted or changed"})
-    if "format" in allowed and not re.fullmatch(r"/dev/[\w./:+=@#\\-]+", device):
+    if Host.Permission.FORMAT in allowed:
+        _pin_scratch_device(host, scratch_device or host.scratch_device)
+    else:
+        host.scratch_device = ""
+        host.scratch_identity = None
+    host.allowed = allowed
+    device = host.scratch_device
+    if host.scratch_identity:
+        device += f" ({identity.describe(host.scratch_identity)})"
+    audit(f"set what {host} allows: {', '.join(allowed) or 'nothing'} {device}".strip())
+
+
+def _read_permissions(names: Sequence[str]) -> list[str]:
+    """The permissions that these names stand for, which may also be "all" or "none"."""
+    known = Host.Permission.values
+    for name in names:
+        if name not in (*known, "all", "none"):
+            raise BadInput(fields={"allowed": f"{name!r}: {choose_from(name, known)}"})
+    if "all" in names:
+        return known
+    return [name for name in known if name in names]
+
+
+def _pin_scratch_device(host: Host, device: str) -> None:
+    if not re.fullmatch(r"/dev/[\w./:+=@#\\-]+", device):
         raise BadInput(fields={"scratch_device": "formatting needs a device, such as /dev/sdb"})
     # The stored name may lead elsewhere by now, so giving it again leaves the pin as it is.
-    pinned = host.scratch_identity if device else None
-    if device and device != host.scratch_device:
-        try:
-            with closing(shell_for(host)) as shell:
-                device, pinned = scratch.pin(Rig(shell, host, work_dir(shell, host)), device)
-        except Trouble as error:
-            raise BadInput(fields={"scratch_device": str(error)}) from None
-    host.allowed = allowed
-    host.scratch_device = device
-    host.scratch_identity = pinned
-    if pinned:
-        device += f" ({identity.describe(pinned)})"
-    audit(f"set what {host} allows: {', '.join(allowed) or 'nothing'} {device}".strip())
+    if device == host.scratch_device:
+        return
+    try:
+        with closing(shell_for(host)) as shell:
+            rig = Rig(shell, host, work_dir(shell, host))
+            host.scratch_device, host.scratch_identity = scratch.pin(rig, device)
+    except Trouble as error:
+        raise BadInput(fields={"scratch_device": str(error)}) from None

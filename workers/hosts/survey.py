@@ -2,9 +2,9 @@
 
 import re
 from contextlib import closing
-from typing import Any
 
 from runs.models import Host
+from runs.models.stored import DiskFacts, HostFacts
 from workers.boot_ids import own_boot_ids
 from workers.conditions import all_conditions, observe
 from workers.errors import HostError
@@ -25,53 +25,67 @@ cd "$folder" && pwd -P
 
 
 def work_dir(shell: Shell, host: Host) -> str:
+    """The real path of the folder that holds a host's runs, made if need be."""
     return shell.script(_WORK_DIR, host.work_dir).strip()
 
 
-def facts_of(host: Host) -> dict[str, Any]:
+def facts_of(host: Host) -> HostFacts:
+    """Connects to a host, and finds all that its check shows."""
     with closing(shell_for(host)) as shell:
-        if (system := shell.run("uname", "-s").strip()) != "Linux":
+        system = shell.run("uname", "-s").strip()
+        if system != "Linux":
             raise HostError(f"Benchmarks run on Linux, and this is {system}.")
-        folder = work_dir(shell, host)
-        found = tools.find_tools(shell)
-        installer = tools.find_installer(shell)
-        root = shell.run("id", "-u").strip() == "0"
-        rig = Rig(shell, host, folder)
+        rig = Rig(shell, host, work_dir(shell, host))
         observed = observe(rig)
-        surveys = (condition.survey(rig) for condition in all_conditions().values())
-        return {
-            **{key: found for survey in surveys for key, found in survey.items()},
-            "observed": observed,
-            "ours": observed["boot_id"] in own_boot_ids(),
-            "no_root": rig.no_root,
-            "disks": _disks(shell),
-            "work_dir": folder,
-            "copies": copies.listing(shell, folder),
-            "root": root,
-            "tools": found,
-            "installer": installer,
-            "missing": tools.missing(found),
-            "install": tools.install_line(installer, tools.missing(found), root),
-            "install_more": {
-                name: tools.install_line(installer, [name], root)
-                for name in found
-                if not found[name]
-            },
-        }
+        facts: HostFacts = {}
+        for condition in all_conditions().values():
+            facts |= condition.survey(rig)
+        facts["observed"] = observed
+        facts["ours"] = observed["boot_id"] in own_boot_ids()
+        facts["no_root"] = rig.no_root
+        facts["disks"] = _disks(shell)
+        facts["work_dir"] = rig.folder
+        facts["copies"] = copies.listing(shell, rig.folder)
+        return facts | _about_tools(shell)
 
 
-def _disks(shell: Shell) -> list[dict[str, Any]]:
-    files = shell.read(*(f"/sys/block/*/{f}" for f in ("size", "device/model", "queue/rotational")))
-    disks = []
+def _about_tools(shell: Shell) -> HostFacts:
+    """The tools that a host has, and the commands that would install the others."""
+    versions = tools.find_tools(shell)
+    installer = tools.find_installer(shell)
+    is_root = shell.run("id", "-u").strip() == "0"
+    missing = tools.missing(versions)
+    install_more = {}
+    for name, version in versions.items():
+        if not version:
+            install_more[name] = tools.install_line(installer, [name], is_root)
+    return {
+        "root": is_root,
+        "tools": versions,
+        "installer": installer,
+        "missing": missing,
+        "install": tools.install_line(installer, missing, is_root),
+        "install_more": install_more,
+    }
+
+
+def _disks(shell: Shell) -> list[DiskFacts]:
+    """The host's disks, without empty drives and those that are only memory or a file."""
+    files = shell.read(
+        "/sys/block/*/size", "/sys/block/*/device/model", "/sys/block/*/queue/rotational"
+    )
+    disks: list[DiskFacts] = []
     for path, sectors in files.items():
-        found = re.fullmatch(r"(/sys/block/(?!loop|ram|zram|sr)([^/]+))/size", path)
-        if found and int(sectors):
-            disks.append(
-                {
-                    "name": found[2],
-                    "bytes": int(sectors) * 512,
-                    "model": files.get(f"{found[1]}/device/model", ""),
-                    "rotational": files.get(f"{found[1]}/queue/rotational") == "1",
-                }
-            )
+        match = re.fullmatch(r"/sys/block/(?!loop|ram|zram|sr)([^/]+)/size", path)
+        if not match or not int(sectors):
+            continue
+        name = match[1]
+        disks.append(
+            {
+                "name": name,
+                "bytes": int(sectors) * 512,
+                "model": files.get(f"/sys/block/{name}/device/model", ""),
+                "rotational": files.get(f"/sys/block/{name}/queue/rotational") == "1",
+            }
+        )
     return disks

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
+from runs.models.stored import HostFacts
 from runs.workloads import all_workloads
 from workers.databases import all_databases
 from workers.shell import Shell
@@ -42,51 +42,74 @@ INSTALLERS = {
 
 
 def version_of(shell: Shell, tool: str) -> str:
-    """Empty if it is not installed."""
+    """A tool's version, or "installed" if it tells none. Empty if it is not installed."""
     script = 'command -v "$1" >/dev/null && { "$1" --version || "$1" version; } 2>/dev/null'
     done = shell.attempt(script, tool)
-    found = re.search(r"\d+\.\d[\w.+-]*", done.out)
-    return "" if done.status else found[0] if found else "installed"
+    if done.status:
+        return ""
+    version = re.search(r"\d+\.\d[\w.+-]*", done.out)
+    return version[0] if version else "installed"
 
 
 def find_tools(shell: Shell) -> dict[str, str]:
-    names = dict.fromkeys(tool for kind in all_workloads().values() for tool in kind.tools)
-    found = {name: version_of(shell, name) for name in names}
-    for name, kind in all_databases().items():
-        found[name] = build.version if (build := kind.find(shell)) else ""
-    return found
+    """The version of each workload's tools and of each database. Empty for one that is absent."""
+    versions = {}
+    for workload in all_workloads().values():
+        for tool in workload.tools:
+            if tool not in versions:
+                versions[tool] = version_of(shell, tool)
+    for name, database in all_databases().items():
+        build = database.find(shell)
+        versions[name] = build.version if build else ""
+    return versions
 
 
 def missing(tools: Mapping[str, str]) -> list[str]:
-    """What the first benchmark needs. One database server is enough."""
-    servers = all_databases()
+    """The absent tools that a first benchmark needs. One database server is enough."""
     lacking = [name for name, version in tools.items() if not version and name in BASICS]
-    return lacking if any(tools.get(name) for name in servers) else [*lacking, "mariadb"]
+    if not any(tools.get(name) for name in all_databases()):
+        lacking.append("mariadb")
+    return lacking
 
 
 def find_installer(shell: Shell) -> str:
+    """The host's package manager. Empty if it is none of INSTALLERS."""
     script = 'for name; do command -v "$name" >/dev/null && echo "$name" && break; done'
     return shell.attempt(script, *INSTALLERS).out.strip()
 
 
 def install_commands(installer: str, tools: Iterable[str]) -> list[list[str]]:
-    """To run as root. Empty where we know no way."""
+    """The commands that install these tools' packages, as root. Empty where we know no way."""
     tools = list(tools)
     if installer not in INSTALLERS or not tools or "mysql" in tools:
         return []
     arguments, packages = INSTALLERS[installer]
-    command = [installer, *arguments, *(p for tool in tools for p in packages.get(tool, [tool]))]
-    return [["apt-get", "update"], command] if installer == "apt-get" else [command]
+    command = [installer, *arguments]
+    for tool in tools:
+        command += packages.get(tool, [tool])
+    if installer == "apt-get":
+        return [["apt-get", "update"], command]
+    return [command]
 
 
 def install_line(installer: str, tools: Iterable[str], root: bool) -> str:
-    sudo = [] if root else ["sudo"]
-    tools = list(tools)
-    packaged = install_commands(installer, (tool for tool in tools if tool not in ELSEWHERE))
-    lines = [quote(sudo + command) for command in packaged]
-    return " && ".join(lines + [" ".join([*sudo, ELSEWHERE[t]]) for t in tools if t in ELSEWHERE])
+    """One line for the user to paste, which installs these tools. Empty where we know no way."""
+    packaged = []
+    unpackaged = []
+    for tool in tools:
+        if tool in ELSEWHERE:
+            unpackaged.append(ELSEWHERE[tool])
+        else:
+            packaged.append(tool)
+    commands = [*map(quote, install_commands(installer, packaged)), *unpackaged]
+    if not root:
+        commands = [f"sudo {command}" for command in commands]
+    return " && ".join(commands)
 
 
-def remedy(facts: Mapping[str, Any], tools: Iterable[str]) -> str:
+def remedy(facts: HostFacts, tools: Iterable[str]) -> str:
+    """A sentence that tells the user how to get these tools onto a host."""
     line = install_line(facts.get("installer", ""), tools, facts.get("root", False))
-    return f"Run there: {line}" if line else "Install it, or add its folder to the host."
+    if not line:
+        return "Install it, or add its folder to the host."
+    return f"Run there: {line}"

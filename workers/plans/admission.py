@@ -4,11 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import cast
 
 from runs.analysis.wording import some
 from runs.errors import BadInput
 from runs.models import Host, Registered, Site
+from runs.models.stored import RunOptions
 from runs.validation import choose_from
 from workers.conditions import all_conditions, kernel
 from workers.hosts import registry, tools
@@ -22,16 +23,16 @@ class Placement:
 
     arm: Arm
     host: Host
-    options: dict[str, Any]
+    options: RunOptions
     client: Host | None
 
     @property
     def profiles_only(self) -> bool:
         return "profile_only" in self.options
 
-    def options_for(self, round_: int) -> dict[str, Any]:
+    def options_for(self, round_: int) -> RunOptions:
         """The options of the run in a round. Only the first round profiles and loads."""
-        options = dict(self.options)
+        options = self.options.copy()
         if round_ > 0:
             options["profiles"] = []
             options["loaded"] = self.options["reuse_data"]
@@ -114,7 +115,7 @@ def _on_host(
         for condition in all_conditions().values():
             for key, objection in condition.objections(host, arm.requested):
                 problems[arm.path_of(key)] = objection
-        options: dict[str, Any] = {"varied": varied, **arm.flags}
+        options = cast(RunOptions, {"varied": varied, **arm.flags})
         options["drop_caches"] = not host.refusal(Host.Permission.DROP_CACHES)
         try:
             options |= kernel.CONDITION.boot_options(

@@ -45,7 +45,7 @@ def preview_checked(checked: CheckedPlan, recheck: bool) -> Preview:
     placements = place(checked.chosen, recheck, every=checked.arms)
     cell = checked.plan.profile_only
     for placement in placements:
-        placement.options["profiles"] = checked.plan.profiles
+        placement.options["profiles"] = list(checked.plan.profiles)
         if cell:
             placement.options["profile_only"] = [cell.test, cell.threads]
     return Preview(

@@ -1,0 +1,1 @@
+"""Carrying out a run: its steps, and putting its host back afterwards."""

@@ -1,7 +1,6 @@
 """Takes a run through its steps, from wherever the last worker left it."""
 
 import logging
-import math
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -17,19 +16,22 @@ from workers.errors import Cancelled, LeaseLost, Trouble, Unreachable
 from workers.lease import Lease
 from workers.runner.bench import Bench
 from workers.runner.restore import hand_over
-from workers.runner.steps import steps_for
+from workers.runner.steps import Action, steps_for
 from workers.telemetry import profiling
 
 logger = logging.getLogger(__name__)
 
-AFTER_SET_UP = ("verify", "load", "keep_data", "settle", "measure")
+# These steps rely on the conditions and on the server, so a reboot or a crash fails them.
+AFTER_SET_UP = (Action.VERIFY, Action.LOAD, Action.KEEP_DATA, Action.SETTLE, Action.MEASURE)
 PAUSE_SECONDS = 1
 FIRST_CONTACT_SECONDS = 10
 MAX_LOSSES = 50  # in one step: a host may connect every time, and hang on the same command
 
 
 def execute(run_id: int) -> None:
-    if lease := Lease.claim(run_id):
+    """Carries out a run, if it is due and no other worker holds it."""
+    lease = Lease.claim(run_id)
+    if lease:
         with suppress(LeaseLost):
             _carry_on(lease)
 
@@ -46,10 +48,18 @@ def _carry_on(lease: Lease) -> None:
         outcome, error = _attempt(lease, until=last)
         lease.write(error, outcome=outcome, error=error, step=last)
     while True:
-        # Without a folder or a change, the run never got as far as touching the host.
-        touched = run.folder or run.changes.exists()
-        if _end(lease, _attempt(lease, until=last + 1)[1] if touched else ""):
+        problem = _tidy(lease)
+        if _end(lease, problem):
             return
+
+
+def _tidy(lease: Lease) -> str:
+    """Takes the last step. Returns why the host could not be restored, or nothing."""
+    run = lease.run
+    if not run.folder and not run.changes.exists():  # the run never touched the host
+        return ""
+    _, problem = _attempt(lease, until=len(run.steps))
+    return problem
 
 
 def _attempt(lease: Lease, until: int) -> tuple[str, str]:
@@ -72,26 +82,37 @@ def _attempt(lease: Lease, until: int) -> tuple[str, str]:
 
 
 def _run_steps(bench: Bench, until: int) -> None:
-    lease, run = bench.lease, bench.run
+    run = bench.run
     while run.step < until:
-        step, following = run.steps[run.step], run.step + 1
-        lease.write(
-            "" if step["do"] == "measure" else step["label"],
-            activity=step["label"],
-            step_started_at=timezone.now(),
-            seconds_left=sum(later["seconds"] for later in run.steps[run.step :]),
-        )
-        action = getattr(bench, step["do"])
-        _persist(bench, bench.undisturbed()(action) if step["do"] in AFTER_SET_UP else action)
-        if step["do"] == "tidy":
+        following = run.step + 1
+        action = Action(bench.step["do"])
+        _announce(bench, action)
+        method = bench.method_for(action)
+        if action in AFTER_SET_UP:
+            method = bench.undisturbed()(method)
+        _persist(bench, method)
+        if action is Action.TIDY:
             return
-        lease.write(step=following)
+        bench.lease.write(step=following)
     profiling.require_a_profile(run)
+
+
+def _announce(bench: Bench, action: Action) -> None:
+    """Shows the step that is about to be taken, and the time that is left."""
+    run = bench.run
+    label = bench.step["label"]
+    bench.lease.write(
+        "" if action is Action.MEASURE else label,  # a measurement logs its result instead
+        activity=label,
+        step_started_at=timezone.now(),
+        seconds_left=sum(step["seconds"] for step in run.steps[run.step :]),
+    )
 
 
 def _persist(bench: Bench, step: Callable[[], None]) -> None:
     """Repeats a step through broken connections."""
-    lost_at, losses = None, 0
+    lost_at = None
+    losses = 0
     while True:
         try:
             bench.attach()
@@ -100,23 +121,35 @@ def _persist(bench: Bench, step: Callable[[], None]) -> None:
         except Unreachable as error:
             bench.close()
             if lost_at is None:
-                lost_at, losses = time.monotonic(), losses + 1
+                lost_at = time.monotonic()
+                losses += 1
                 bench.lease.write(f"{str(error).rstrip('.')}. Reconnecting.")
-            run = bench.run
-            waited = time.monotonic() - lost_at >= _patience(run) and not restarting(run.state)
-            if waited or losses > MAX_LOSSES:
+            if losses > MAX_LOSSES or _has_waited_enough(bench.run, lost_at):
                 raise
             bench.shell.sleep(PAUSE_SECONDS)
 
 
+def _has_waited_enough(run: Run, lost_at: float) -> bool:
+    if restarting(run.state):
+        return False
+    return time.monotonic() - lost_at >= _patience(run)
+
+
 def _patience(run: Run) -> float:
-    """Short for a host that has not answered since the launch: it is probably off."""
-    answered = Run.objects.filter(plan=run.plan_id, host=run.host_id).exclude(folder="").exists()
-    return min(settings.RECONNECT_SECONDS, math.inf if answered else FIRST_CONTACT_SECONDS)
+    """The seconds to wait for a silent host. One that has never answered is probably off."""
+    same_launch = Run.objects.filter(plan=run.plan_id, host=run.host_id)
+    has_answered = same_launch.exclude(folder="").exists()
+    if has_answered:
+        return settings.RECONNECT_SECONDS
+    return min(settings.RECONNECT_SECONDS, FIRST_CONTACT_SECONDS)
 
 
 def _end(lease: Lease, problem: str) -> bool:
-    """False if a boot was left for the next run to undo, and that run has been cancelled since."""
+    """Gives the run its final status, and frees its hosts unless there is a problem.
+
+    Returns False if the run must be tidied again: its boot was left for the next run to undo,
+    and that run has been cancelled since.
+    """
     run = lease.run
     with lease.writing():
         if problem:  # the host stays reserved, which keeps other runs off it
@@ -126,7 +159,13 @@ def _end(lease: Lease, problem: str) -> bool:
             return False
         else:
             run.reservations.all().delete()
-            run.log.create(text=f"The run {'was ' * (run.outcome == 'cancelled')}{run.outcome}")
-        ending = {"status": run.outcome, "finished_at": run.finished_at or timezone.now()}
-        lease.write("", **ending, lease_until=None, seconds_left=0, activity="")
+            ending = "was cancelled" if run.outcome == Run.Status.CANCELLED else run.outcome
+            run.log.create(text=f"The run {ending}")
+        lease.write(
+            status=run.outcome,
+            finished_at=run.finished_at or timezone.now(),
+            lease_until=None,
+            seconds_left=0,
+            activity="",
+        )
     return True

@@ -5,7 +5,7 @@ from runs.conditions import masked
 from runs.errors import BadInput
 from runs.importing.storing import define_metrics
 from runs.models import Experiment, Measurement
-from runs.results import Cell, Parsed, Result
+from runs.results import Parsed, Result
 from workers.errors import HostError
 from workers.shell.base import quote
 from workers.shell.jobs import gist
@@ -14,10 +14,12 @@ from workers.telemetry.watching import Watch
 
 
 def measure(stage: Stage) -> None:
-    workload, step = stage.workload, stage.run.steps[stage.run.step]
-    cell = Cell(step["test"], step["threads"])
+    """Measures the cell of the current step, and stores its results."""
+    workload = stage.workload
+    cell = stage.cell
     *warm_up, command = workload.measure(cell, stage.target, stage.seed())
-    limit, job = workload.cell_limit(cell), stage.job("measure")
+    limit = workload.cell_limit(cell)
+    job = stage.job("measure")
     stage.on_client("warm-up", warm_up, limit)
     watch = Watch(stage, job, workload.cell_seconds(cell))
     stage.start(job, [command], watch.around)
@@ -41,7 +43,7 @@ def _store(stage: Stage, results: list[Result], parsed: Parsed) -> None:
         experiment = Experiment.objects.select_for_update(no_key=True).get(pk=run.experiment_id)
         define_metrics(results, parsed.metrics)
         Measurement.store((run, result) for result in results)
-        experiment.note_metrics(name for result in results for name in result.metrics)
         for result in results:
+            experiment.note_metrics(result.metrics)
             name = next(name for name in experiment.metrics if name in result.metrics)
             run.log.create(text=f"{result.cell}: {wording.number(result.metrics[name])} {name}")

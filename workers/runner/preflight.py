@@ -18,30 +18,39 @@ from workers.shell import jobs
 SPARE = 1.2  # over the data's estimated size
 
 
+# Variants that agree on the keys that start so have the same server, which is tried only once.
+_ABOUT_THE_SERVER = ("database", "build", "engine", "settings.", "env.")
+
+
 def tool_versions(rig: Rig, workload: Workload) -> dict[str, str]:
-    found = {}
+    """The version of each of a workload's tools. HostError if one, or a file, is missing."""
+    versions = {}
     for tool, program in workload.programs().items():
-        found[tool] = tools.version_of(rig.shell, program)
-        if not found[tool]:
+        versions[tool] = tools.version_of(rig.shell, program)
+        if not versions[tool]:
+            # No package provides a program that the plan names by its own path.
             remedy = tools.remedy(rig.host.facts, [tool]) if program == tool else ""
             raise HostError(f"{rig.host} has no {program}. {remedy}")
     for path in workload.host_files():
         if rig.shell.attempt('[ -r "$1" ]', path).status:
             raise HostError(f"{rig.host} has no file {path} that benchsite may read.")
-    return found
+    return versions
 
 
 def check_space(rig: Rig, workload: Workload, copied: bool) -> None:
-    """With `copied`, the work folder must also take a copy of the data."""
-    asked, work, size = rig.requested, dirname(rig.folder), workload.data_bytes() * SPARE
-    if "filesystem" in asked and "data_dir" not in asked:
-        room = {"the scratch device": devices.size_of(rig.shell, rig.host.scratch_device)}
+    """HostError unless the data will fit. With `copied`, the work folder must take a copy too."""
+    work_dir = dirname(rig.folder)
+    size = workload.data_bytes() * SPARE
+    if "filesystem" in rig.requested and "data_dir" not in rig.requested:
+        data_place = "the scratch device"
+        room = {data_place: devices.size_of(rig.shell, rig.host.scratch_device)}
     else:
-        folder = asked.get("data_dir", work)
-        room = {folder: devices.free_in(rig.shell, folder)}
-    needed = dict.fromkeys(room, size)
+        data_place = rig.requested.get("data_dir", work_dir)
+        room = {data_place: devices.free_in(rig.shell, data_place)}
+    needed = {data_place: size}
     if copied:
-        room[work], needed[work] = devices.free_in(rig.shell, work), needed.get(work, 0) + size
+        room[work_dir] = devices.free_in(rig.shell, work_dir)
+        needed[work_dir] = needed.get(work_dir, 0) + size
     for place, free in room.items():
         if free < needed[place]:
             raise HostError(
@@ -51,53 +60,69 @@ def check_space(rig: Rig, workload: Workload, copied: bool) -> None:
 
 
 def preflight(rig: Rig) -> None:
-    """Fails the queued runs of each such variant now. The others go on."""
+    """Fails now the queued runs of each variant that cannot run on this host. Others go on."""
     assert rig.lease
-    run, tried = rig.lease.run, dict[str, str]()
+    run = rig.lease.run
     queued = Run.objects.filter(plan=run.plan_id, host=run.host, status=Run.Status.QUEUED)
     others = queued.exclude(variant=run.variant).select_related("variant")
-    for other in {each.variant_id: each for each in others}.values():
-        if problem := _problem(rig, other, tried):
-            error = f"Checked before the first run: {problem}"
-            with rig.lease.writing():
-                ending = {"finished_at": timezone.now(), "seconds_left": 0, "error": error}
-                queued.filter(variant=other.variant).update(status=Run.Status.FAILED, **ending)
-                run.log.create(text=f"{other.variant} cannot run here. {problem}")
+    one_of_each_variant = {other.variant_id: other for other in others}
+    tried_servers: dict[str, str] = {}
+    for other in one_of_each_variant.values():
+        problem = _problem(rig, other, tried_servers)
+        if not problem:
+            continue
+        with rig.lease.writing():
+            queued.filter(variant=other.variant).update(
+                status=Run.Status.FAILED,
+                error=f"Checked before the first run: {problem}",
+                finished_at=timezone.now(),
+                seconds_left=0,
+            )
+            run.log.create(text=f"{other.variant} cannot run here. {problem}")
 
 
-def _problem(own: Rig, run: Run, tried: dict[str, str]) -> str:
-    rig = Rig(own.shell, own.host, own.folder)
-    rig.requested, workload = run.requested, workload_from(run.variant.workload)
+def _problem(own_rig: Rig, run: Run, tried_servers: dict[str, str]) -> str:
+    """Why another run would fail on this host, or nothing. `tried_servers` keeps the answers."""
+    rig = Rig(own_rig.shell, own_rig.host, own_rig.folder)
+    rig.requested = run.requested
+    workload = workload_from(run.variant.workload)
     try:
         if not run.client_id:  # a client's tools were checked at launch
             tool_versions(rig, workload)
         check_space(rig, workload, copied=False)
     except HostError as error:
         return str(error)
-    # Crossing kernels with mounts makes many variants of one server.
-    about_server = ("database", "build", "engine", "settings.", "env.")
-    rig.requested = {k: v for k, v in run.requested.items() if k.startswith(about_server)}
-    key = str([sorted(rig.requested.items()), run.options.get("allow_mismatch")])
-    if key not in tried and workload.database_needs():
-        tried[key] = _try_server(rig, workload, run.options.get("allow_mismatch", False))
-    return tried.get(key, "")
+    rig.requested = {}
+    for key, value in run.requested.items():
+        if key.startswith(_ABOUT_THE_SERVER):
+            rig.requested[key] = value
+    allow_mismatch = run.options.get("allow_mismatch", False)
+    server = str([sorted(rig.requested.items()), allow_mismatch])
+    if server not in tried_servers and workload.database_needs():
+        tried_servers[server] = _try_server(rig, workload, allow_mismatch)
+    return tried_servers.get(server, "")
 
 
 def _try_server(rig: Rig, workload: Workload, allow_mismatch: bool) -> str:
-    folder, all_jobs, needs = f"{rig.folder}/try", f"{rig.folder}/jobs", workload.database_needs()
+    """Starts the server that a rig requests, and removes it again. Returns what was wrong."""
+    folder = f"{rig.folder}/try"
+    jobs_folder = f"{rig.folder}/jobs"
+    needs = workload.database_needs()
     assert needs
 
     def clear() -> None:
-        jobs.stop_all(rig.shell, all_jobs)
-        rig.shell.script('rm -rf "$1" "$2"/try-* && mkdir "$1"', folder, all_jobs, timeout=600)
+        jobs.stop_all(rig.shell, jobs_folder)
+        rig.shell.script('rm -rf "$1" "$2"/try-* && mkdir "$1"', folder, jobs_folder, timeout=600)
 
     clear()
     try:
-        server = Server(rig, Target(folder, folder), f"{all_jobs}/try-")
+        server = Server(rig, Target(folder, folder), f"{jobs_folder}/try-")
         server.start(needs, initialise=True)
         observed = server.observe() | environment.CONDITION.observe(rig)
-        found = [*server.mismatches(observed), *environment.CONDITION.mismatches(rig, observed)]
-        problem = "" if allow_mismatch else "\n".join(str(m) for m in found if m.certain)
+        mismatches = list(server.mismatches(observed))
+        mismatches += environment.CONDITION.mismatches(rig, observed)
+        certain = [str(mismatch) for mismatch in mismatches if mismatch.certain]
+        problem = "" if allow_mismatch else "\n".join(certain)
     except HostError as error:
         problem = str(error)
     clear()

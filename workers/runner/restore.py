@@ -6,24 +6,30 @@ from django.utils import timezone
 
 from runs.models import Change, Host, Run, audit
 from workers.conditions import all_conditions
-from workers.conditions.kernel import CHANGE as BOOT
+from workers.conditions.kernel import Kernel
 from workers.errors import HostError
 from workers.lease import Lease
 from workers.rig import Rig
 
 
 def undo_changes(rig: Rig, lease: Lease) -> None:
-    """Newest first. One that fails does not keep the others from being tried."""
+    """Undoes a run's changes, newest first. One that fails does not stop the others."""
     changes = lease.run.changes.order_by("-id")
-    _undo(rig, lease, list(changes.exclude(what=BOOT)))
+    boots = changes.filter(condition=Kernel.name)
+    others = changes.exclude(condition=Kernel.name)
+    _undo(rig, lease, list(others.all()))
     if not successor(lease.run):
-        # The reboot comes first here, since it also clears what would not go back.
-        _undo(rig, lease, list(changes.filter(what=BOOT)) + list(changes.exclude(what=BOOT)))
-    if left := changes.exclude(problem=""):
-        raise HostError("\n".join(f"Not restored: {c.what}. {c.problem}" for c in left))
+        # The reboot may clear what would not go back, so that is tried again after it.
+        _undo(rig, lease, [*boots.all(), *others.all()])
+    problems = []
+    for change in changes.exclude(problem=""):
+        problems.append(f"Not restored: {change.what}. {change.problem}")
+    if problems:
+        raise HostError("\n".join(problems))
 
 
 def _undo(rig: Rig, lease: Lease, changes: list[Change]) -> None:
+    """Deletes each change that its condition restores, and notes the problem on any other."""
     for change in changes:
         row = Change.objects.filter(pk=change.pk)
         try:
@@ -38,19 +44,29 @@ def _undo(rig: Rig, lease: Lease, changes: list[Change]) -> None:
 
 def successor(run: Run) -> Run | None:
     """The next run, if it reboots anyway and the boot is all that is left to undo."""
-    if run.outcome != Run.Status.SUCCEEDED or [c.what for c in run.changes.all()] != [BOOT]:
+    left_to_undo = list(run.changes.values_list("condition", flat=True))
+    if run.outcome != Run.Status.SUCCEEDED or left_to_undo != [Kernel.name]:
         return None
     queued = run.host.runs.filter(status=Run.Status.QUEUED, host__paused=False)
     following = queued.order_by("id").first()
-    reboots = following and following.options.get("boot") == "restart"
-    return following if following and reboots and following.client_id == run.client_id else None
+    if not following or following.options.get("boot") != "restart":
+        return None
+    if following.client_id != run.client_id:  # it would need other reservations
+        return None
+    return following
 
 
 def hand_over(run: Run) -> bool:
-    """Saves a reboot. The next run starts at once, so even its cancel must restore the host."""
+    """Gives a run's hosts and the undo of its boot to its successor, which saves a reboot.
+
+    The successor counts as running at once, so even its cancel restores the host. Returns False
+    if there is none.
+    """
     following = successor(run)
-    started = {"status": Run.Status.RUNNING, "started_at": timezone.now(), "lease_until": Now()}
-    if not following or not Run.objects.filter(pk=following.pk, status="queued").update(**started):
+    if not following:
+        return False
+    queued = Run.objects.filter(pk=following.pk, status=Run.Status.QUEUED)
+    if not queued.update(status=Run.Status.RUNNING, started_at=timezone.now(), lease_until=Now()):
         return False
     run.changes.update(run=following)
     run.reservations.update(run=following)
@@ -65,7 +81,7 @@ def restore_again(host: Host) -> None:
 
 @transaction.atomic
 def release(host: Host) -> None:
-    """For when someone has put an out-of-service host right by hand."""
+    """Forgets what was left to undo on a host, since someone has put it right by hand."""
     audit(f"put {host} back in service by hand")
     for run in Run.objects.select_for_update().filter(reservations__host=host, lease_until=None):
         run.changes.all().delete()

@@ -1,57 +1,107 @@
 """The list of steps that a run goes through, and how long each should take."""
 
-from collections.abc import Mapping
-from typing import Any, NotRequired, TypedDict, cast
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
 
 from runs.analysis.stacks import KINDS
+from runs.models.stored import RunOptions, Step
+from runs.results import Cell
 from runs.workloads.base import Workload
 from workers.conditions import all_conditions
 from workers.telemetry.profiling import shortened
 
-
-class Step(TypedDict):
-    do: str  # a method of Bench
-    label: str
-    seconds: float
-    condition: NotRequired[str]
-    kind: NotRequired[str]
-    test: NotRequired[str]
-    threads: NotRequired[int | None]
+__all__ = ["Action", "Step", "steps_for"]
 
 
-def steps_for(
-    workload: Workload, requested: Mapping[str, str], options: Mapping[str, Any]
-) -> list[Step]:
-    """The last step runs whatever became of the others."""
-    steps: list[Step] = []
+class Action(StrEnum):
+    """What a step does. Runs store these values, so none may ever change."""
 
-    def add(do: str, label: str, seconds: float, **more: Any) -> None:
-        steps.append(cast(Step, {"do": do, "label": label, "seconds": seconds, **more}))
+    PREFLIGHT = "preflight"
+    APPLY = "apply"
+    FIND_DATA = "find_data"
+    START_DATABASE = "start_database"
+    VERIFY = "verify"
+    LOAD = "load"
+    KEEP_DATA = "keep_data"
+    SETTLE = "settle"
+    MEASURE = "measure"
+    PROFILE = "profile"
+    TIDY = "tidy"
 
+
+def steps_for(workload: Workload, requested: Mapping[str, str], options: RunOptions) -> list[Step]:
+    """The steps of a run, in order. The last one is taken whatever became of the others."""
+    return [
+        *_preparing_the_host(requested, options),
+        *_preparing_the_data(workload, options),
+        *_measuring(workload, options),
+        *_profiling(workload, options),
+        _step(Action.TIDY, "Restoring the host", 0.3),
+    ]
+
+
+def _step(action: Action, label: str, seconds: float) -> Step:
+    return {"do": action.value, "label": label, "seconds": seconds}
+
+
+def _step_of_cell(action: Action, label: str, seconds: float, cell: Cell) -> Step:
+    step = _step(action, label, seconds)
+    step["test"] = cell.test
+    step["threads"] = cell.threads
+    return step
+
+
+def _settling() -> Step:
+    return _step(Action.SETTLE, "Letting the engine settle", 0.3)
+
+
+def _preparing_the_host(requested: Mapping[str, str], options: RunOptions) -> Iterator[Step]:
     if options.get("first"):
-        add("preflight", "Checking the other variants", 3)
+        yield _step(Action.PREFLIGHT, "Checking the other variants", 3)
     for name, condition in all_conditions().items():
         if condition.wanted(requested, options):
-            add("apply", condition.label, condition.seconds, condition=name)
-    reuse = options.get("reuse_data")
-    add("find_data", "Looking for loaded data" if reuse else "Checking the disk's space", 0.1)
+            step = _step(Action.APPLY, condition.label, condition.seconds)
+            step["condition"] = name
+            yield step
+
+
+def _preparing_the_data(workload: Workload, options: RunOptions) -> Iterator[Step]:
+    if options.get("reuse_data"):
+        yield _step(Action.FIND_DATA, "Looking for loaded data", 0.1)
+    else:
+        yield _step(Action.FIND_DATA, "Checking the disk's space", 0.1)
     if workload.database_needs():
-        add("start_database", "Starting the database", 2)
-    add("verify", "Reading the conditions back", 0.8)
-    add("load", "Loading data", workload.load_seconds() / (10 if options.get("loaded") else 1))
-    if reuse:
-        add("keep_data", "Keeping a copy of the data", 0.1)
-    only = options.get("profile_only")
-    if only and workload.settles_before(workload.cells()[0]):
-        add("settle", "Letting the engine settle", 0.3)
-    for cell in [] if only else workload.cells():
+        yield _step(Action.START_DATABASE, "Starting the database", 2)
+    yield _step(Action.VERIFY, "Reading the conditions back", 0.8)
+    load_seconds = workload.load_seconds()
+    if options.get("loaded"):  # it will only be copied
+        load_seconds /= 10
+    yield _step(Action.LOAD, "Loading data", load_seconds)
+    if options.get("reuse_data"):
+        yield _step(Action.KEEP_DATA, "Keeping a copy of the data", 0.1)
+
+
+def _measuring(workload: Workload, options: RunOptions) -> Iterator[Step]:
+    cells = workload.cells()
+    if options.get("profile_only"):
+        if workload.settles_before(cells[0]):
+            yield _settling()
+        return
+    for cell in cells:
         if workload.settles_before(cell):
-            add("settle", "Letting the engine settle", 0.3)
-        add("measure", str(cell), workload.cell_seconds(cell) + 0.3, **cell._asdict())
-    # The heap comes last, because it takes another allocator.
-    for kind in (kind for kind in KINDS if kind in options.get("profiles", ())):
-        for cell in (cell for cell in workload.cells() if not only or list(cell) == only):
+            yield _settling()
+        yield _step_of_cell(Action.MEASURE, str(cell), workload.cell_seconds(cell) + 0.3, cell)
+
+
+def _profiling(workload: Workload, options: RunOptions) -> Iterator[Step]:
+    cells = workload.cells()
+    if options.get("profile_only"):
+        cells = [cell for cell in cells if list(cell) == options["profile_only"]]
+    for kind in KINDS:  # in this order, the heap comes last: it takes another allocator
+        if kind not in options.get("profiles", ()):
+            continue
+        for cell in cells:
             seconds = shortened(workload, kind).cell_seconds(cell) + 3
-            add("profile", f"Profiling {cell}: {kind}", seconds, kind=kind, **cell._asdict())
-    add("tidy", "Restoring the host", 0.3)
-    return steps
+            step = _step_of_cell(Action.PROFILE, f"Profiling {cell}: {kind}", seconds, cell)
+            step["kind"] = kind
+            yield step

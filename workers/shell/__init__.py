@@ -8,7 +8,7 @@ from workers.shell.local import LocalShell
 
 
 def shell_for(host: Host, tick: Callable[[], None] = lambda: None) -> Shell:
-    """`tick` is called often while waiting, and may raise to give up. Connects on first use."""
+    """A shell that connects on first use. It calls `tick` while it waits, which may raise."""
     if host.kind == Host.Kind.LOCAL:
         return LocalShell(host.tool_path, tick)
     from workers.shell.ssh import SshShell  # paramiko is large, and most requests need no SSH

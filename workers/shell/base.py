@@ -26,13 +26,15 @@ _FENCE = '{{ read -r epoch <{file} && [ "$epoch" = {epoch} ]; }} 2>/dev/null || 
 
 
 class Done(NamedTuple):
+    """How a script ended, and what it printed."""
+
     status: int
     out: str
     err: str
 
     @property
     def said(self) -> str:
-        """Its own account of a failure."""
+        """The script's own account of its failure."""
         return (self.err.strip() or self.out.strip() or f"exit status {self.status}")[-2000:]
 
 
@@ -63,7 +65,9 @@ class Shell(ABC):
 
     def fence(self, file: str | None, epoch: int = 0) -> None:
         """From now on, nothing runs unless this file on the host still holds this epoch."""
-        self._fence = _FENCE.format(file=shlex.quote(file), epoch=epoch) if file else ""
+        self._fence = ""
+        if file:
+            self._fence = _FENCE.format(file=shlex.quote(file), epoch=epoch)
 
     def attempt(self, script: str, *args: str, timeout: float = TIMEOUT) -> Done:
         """Runs a script of ours. Whatever came from a user or a host must go in `args`."""
@@ -79,42 +83,55 @@ class Shell(ABC):
         return Done(status, out, err)
 
     def script(self, script: str, *args: str, timeout: float = TIMEOUT) -> str:
-        """The same, for a script that must succeed. Returns what it printed."""
+        """Runs a script that must succeed. Returns what it printed."""
         done = self.attempt(script, *args, timeout=timeout)
         if done.status:
             raise HostError(done.said)
         return done.out
 
     def run(self, *argv: str, timeout: float = TIMEOUT) -> str:
+        """Runs one program, which must succeed. Returns what it printed."""
         return self.script('"$@"', *argv, timeout=timeout)
 
     def put(self, path: str, text: str) -> None:
+        """Writes a private file, which appears whole or not at all."""
         self.script('umask 077; printf %s "$2" >"$1.new" && mv -f "$1.new" "$1"', path, text)
 
     def read(self, *paths: str) -> dict[str, str]:
         """The files that can be read and are not empty. A * in a path matches as in the shell."""
-        script = "IFS=; head -v -c 8000000 /dev/null $@ 2>/dev/null"
-        parts = re.split(r"(?m)^==> (.*) <==$", self.attempt(script, *paths).out if paths else "")
-        texts = zip(parts[1::2], map(str.strip, parts[2::2]), strict=True)
-        return {path: text for path, text in texts if text}
+        if not paths:
+            return {}
+        # head prints "==> PATH <==" above each file.
+        printed = self.attempt("IFS=; head -v -c 8000000 /dev/null $@ 2>/dev/null", *paths).out
+        _, *parts = re.split(r"(?m)^==> (.*) <==$", printed)
+        files = {}
+        for path, text in zip(parts[::2], parts[1::2], strict=True):
+            if text.strip():
+                files[path] = text.strip()
+        return files
 
     def sleep(self, seconds: float) -> None:
+        """Waits here, not on the host, and keeps ticking."""
         until = time.monotonic() + seconds
-        while (left := until - time.monotonic()) > 0:
+        left = seconds
+        while left > 0:
             time.sleep(min(left, 0.25))
             self.tick()
+            left = until - time.monotonic()
 
     def _collect(self, script: bytes, timeout: float) -> tuple[str, str, int]:
+        """Sends a script, and waits for its standard output, its standard error and its status."""
         deadline = time.monotonic() + timeout
-        out, err = bytearray(), bytearray()
+        out = bytearray()
+        err = bytearray()
         with closing(self._exchange(script)) as exchange:
             while True:
                 try:
-                    more = next(exchange)
+                    more_out, more_err = next(exchange)
                 except StopIteration as end:
                     return out.decode(errors="replace"), err.decode(errors="replace"), end.value
-                out += more[0]
-                err += more[1]
+                out += more_out
+                err += more_err
                 self.tick()
                 if len(out) + len(err) > MAX_OUTPUT:
                     raise HostError(f"A command printed over {MAX_OUTPUT // 2**20} MiB.")

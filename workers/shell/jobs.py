@@ -94,10 +94,12 @@ done
 
 
 class State(NamedTuple):
+    """What one look at a job found."""
+
     kind: Literal["running", "exited", "killed", "rebooted"]
     status: int
-    size: int
-    age: float
+    size: int  # of its output, in bytes
+    age: float  # in seconds
 
     def __str__(self) -> str:
         return {
@@ -110,6 +112,8 @@ class State(NamedTuple):
 
 @dataclass
 class Job:
+    """Commands that run detached, in a folder of the host. Starting them twice runs them once."""
+
     shell: Shell
     folder: str
 
@@ -120,17 +124,19 @@ class Job:
         quits: bool = False,
         bounded: bool = False,
     ) -> None:
-        """Runs them in turn, in the job's folder, until one fails. `out` is the last one's output.
+        """Runs the commands in turn, until one fails. The job's output is the last one's.
 
         `secrets` are NAME=VALUE for the environment. With `quits`, stopping tries SIGQUIT first.
         `bounded` output cannot fill the disk, but may show only at the end.
         """
         lines = [quote(["export", secret]) for secret in secrets]
-        lines += ((_BOUNDED if bounded else _PLAIN).replace("COMMAND", quote(c)) for c in commands)
-        self.shell.script(_START, self.folder, "\n".join(lines), _WRAPPER, "yes" * quits)
+        template = _BOUNDED if bounded else _PLAIN
+        for command in commands:
+            lines.append(template.replace("COMMAND", quote(command)))
+        self.shell.script(_START, self.folder, "\n".join(lines), _WRAPPER, "yes" if quits else "")
 
     def finish(self, name: str, limit: float) -> str:
-        """Its output, once it has succeeded."""
+        """Waits for the job to succeed, and returns its output. An error calls it `name`."""
         state = self.wait(limit)
         if state.size > MAX_OUTPUT:
             raise HostError(f"{name} printed over {MAX_OUTPUT // 2**20} MiB, and was stopped.")
@@ -139,7 +145,7 @@ class Job:
         return self.output()
 
     def look(self, within: float = 0) -> State:
-        """Answers as soon as the job ends, or after `within` seconds."""
+        """The job's state, as soon as it ends or after `within` seconds."""
         seen = self.shell.script(_LOOK, self.folder, f"{within:g}", timeout=TIMEOUT + within)
         kind, status, size, uptime, started = seen.split()
         age = float(uptime) - int(started) / 100  # USER_HZ
@@ -150,9 +156,10 @@ class Job:
         return text.replace("\0", "")
 
     def wait(self, limit: float) -> State:
-        """Looks seldom, since each look starts processes beside the one being measured."""
+        """Waits for the job's end. It looks seldom, since each look disturbs a measurement."""
         while True:
-            began, state = time.monotonic(), self.look(min(limit, LOOK_SECONDS))
+            began = time.monotonic()
+            state = self.look(min(limit, LOOK_SECONDS))
             if state.kind != "running" or state.size > MAX_OUTPUT:
                 return state
             if state.age > limit:
@@ -161,6 +168,7 @@ class Job:
 
 
 def stop_all(shell: Shell, jobs_folder: str) -> None:
+    """Ends every job in a folder, and waits until its processes are gone."""
     shell.script(_STOP_ALL, jobs_folder, timeout=300)
 
 

@@ -13,6 +13,8 @@ INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LD_LIBRARY_PATH")
 
 
 class LocalShell(Shell):
+    """Runs each script in a child process."""
+
     def close(self) -> None:
         """There is no connection to drop."""
 

@@ -3,6 +3,7 @@
 import logging
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any
@@ -30,7 +31,7 @@ logging.getLogger("paramiko").setLevel(logging.CRITICAL)
 
 
 class NoSuchKeyType(HostError):
-    pass
+    """The host has no key of the type that was asked for."""
 
 
 def handshake(host: Host, key_type: str = "", jump: "SshShell | None" = None) -> paramiko.Transport:
@@ -63,6 +64,7 @@ def handshake(host: Host, key_type: str = "", jump: "SshShell | None" = None) ->
 
 
 def host_key(host: Host, key_type: str = "") -> str:
+    """The public key that a host shows now, which nothing has vouched for yet."""
     with (
         closing(SshShell(host, lambda: None)) as shell,
         handshake(host, key_type, shell.jump) as seen,
@@ -71,6 +73,8 @@ def host_key(host: Host, key_type: str = "") -> str:
 
 
 class SshShell(Shell):
+    """Runs each script in a channel of one SSH connection, which may go through jump hosts."""
+
     def __init__(self, host: Host, tick: Callable[[], None], hops: int = 0) -> None:
         super().__init__(host.tool_path, tick)
         if hops > MAX_HOPS:
@@ -91,7 +95,8 @@ class SshShell(Shell):
             transport.auth_publickey(self.host.user, keys.key_for(self.host))
             return
         with closing(paramiko.Agent()) as agent:
-            if not (offered := agent.get_keys()):
+            offered = agent.get_keys()
+            if not offered:
                 raise HostError("No SSH agent with a key answers: set SSH_AUTH_SOCK for benchsite.")
             for key in offered[:-1]:
                 with suppress(paramiko.AuthenticationException):
@@ -100,11 +105,14 @@ class SshShell(Shell):
             transport.auth_publickey(self.host.user, offered[-1])
 
     def connect(self) -> paramiko.Transport:
+        """The open connection, or a new one. It signs in only if the host shows its pinned key."""
         if self.transport and self.transport.is_active():
             return self.transport
         self.close()
         pinned = self.host.host_key.split()[:2]
-        self.transport = transport = handshake(self.host, pinned[0], self.jump)
+        transport = handshake(self.host, pinned[0], self.jump)
+        self.transport = transport
+        began = time.monotonic()
         try:
             shown = keys.public_line(transport.get_remote_server_key())
             if shown.split() != pinned:
@@ -117,8 +125,10 @@ class SshShell(Shell):
             self._sign_in(transport)
         except BaseException as error:
             refused = isinstance(error, paramiko.AuthenticationException) and transport.is_active()
+            # paramiko raises the same class when it gives up waiting for an answer.
+            timed_out = time.monotonic() - began >= CONNECT_SECONDS
             self.close()
-            if refused and "timeout" not in str(error):
+            if refused and not timed_out:
                 raise Unreachable(  # on its way down or up, a host also refuses logins
                     "The host refused the SSH key: is its public half in that user's "
                     "~/.ssh/authorized_keys?"
@@ -146,7 +156,7 @@ class SshShell(Shell):
 
 
 def _drain(channel: paramiko.Channel) -> Exchange:
-    """Both streams as they come: either, left unread, would stall the command."""
+    """Yields both streams as they come: either, left unread, would stall the command."""
     pause = 0.02
     while True:
         ended = channel.closed or (channel.eof_received and channel.exit_status_ready())

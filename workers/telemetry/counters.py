@@ -25,58 +25,107 @@ _RATES = {
     "client_cpu": ("client", 1),
     "throttled": ("throttled", 1),
 }
+# The sampler reads the counters of these only at the two edges of a measurement.
+_AT_THE_EDGES = ("db_cpu", "client_cpu", "throttled")
 
 
 def read_samples(text: str) -> list[Counters]:
-    """From the first edge to the second: the ticker may get one more in."""
-    pairs = (re.findall(r"(\w+)=(\d{1,30}(?:\.\d+)?) ", line) for line in text.splitlines())
-    samples = [{name: float(value) for name, value in line} for line in pairs]
-    samples = [sample for sample in samples if {"t", "cpus", "user"} <= set(sample)]
-    edges = [i for i, sample in enumerate(samples) if "edge" in sample]
-    return samples[edges[0] : edges[1] + 1] if len(edges) > 1 else []
+    """The samples from a measurement's first edge to its second. Empty unless both are there."""
+    samples = []
+    for line in text.splitlines():
+        pairs = re.findall(r"(\w+)=(\d{1,30}(?:\.\d+)?) ", line)
+        sample = {name: float(value) for name, value in pairs}
+        if {"t", "cpus", "user"} <= set(sample):
+            samples.append(sample)
+    edges = [index for index, sample in enumerate(samples) if "edge" in sample]
+    if len(edges) < 2:
+        return []
+    return samples[edges[0] : edges[1] + 1]  # the ticker may have got one more in
 
 
 def rates(before: Counters, after: Counters, seconds: float) -> Counters:
-    # A counter that wrapped or was reset says nothing. CPU ticks may step back a little.
-    moved = {name: after[name] - before[name] for name in after if name in before}
-    moved = {k: max(0, v) for k, v in moved.items() if v >= (-100 if k in _CPU else 0)}
-    found = {to: moved[name] * by / seconds for to, (name, by) in _RATES.items() if name in moved}
+    """What happened between two samples: rates a second, percentages, and the mean IO wait."""
+    moved = _movements(before, after)
+    quantities = {}
+    for quantity, (counter, factor) in _RATES.items():
+        if counter in moved:
+            quantities[quantity] = moved[counter] * factor / seconds
     for part in _CPU:
         if part in moved:
-            found[f"cpu_{part}"] = moved[part] / seconds / max(1, after["cpus"])
+            quantities[f"cpu_{part}"] = moved[part] / seconds / max(1, after["cpus"])
     if "busy" in moved:
-        found["utilisation"] = min(100, moved["busy"] / 10 / seconds / after.get("devices", 1))
-    if "waited" in moved and (ios := moved.get("reads", 0) + moved.get("writes", 0)):
-        found["await_ms"] = moved["waited"] / ios
-    return found
+        busy_percent = moved["busy"] / 10 / seconds / after.get("devices", 1)
+        quantities["utilisation"] = min(100, busy_percent)
+    ios = moved.get("reads", 0) + moved.get("writes", 0)
+    if "waited" in moved and ios:
+        quantities["await_ms"] = moved["waited"] / ios
+    return quantities
+
+
+def _movements(before: Counters, after: Counters) -> Counters:
+    """How far each counter has moved. One that wrapped or was reset says nothing."""
+    moved = {}
+    for name in after:
+        if name not in before:
+            continue
+        difference = after[name] - before[name]
+        least = -100 if name in _CPU else 0  # CPU ticks may step back a little
+        if difference >= least:
+            moved[name] = max(0, difference)
+    return moved
 
 
 def series_of(samples: list[Counters], start: float) -> Series:
+    """A series for each quantity, with a point for each sample and seconds counted from `start`."""
     points = []
     one_process = not any("db_children" in sample for sample in samples)
     for before, after in pairwise(samples):
-        if (seconds := after["t"] - before["t"]) < 0.5:  # too few ticks to mean anything
+        seconds = after["t"] - before["t"]
+        if seconds < 0.5:  # too few ticks to mean anything
             continue
         point = rates(before, after, seconds)
-        for name in ("db_cpu", "client_cpu", "throttled"):
+        for name in _AT_THE_EDGES:
             point.pop(name, None)
         if one_process and "db_own" in before and "db_own" in after:
             point["db_cpu"] = max(0, after["db_own"] - before["db_own"]) / seconds
-        point["run_queue"] = max(0, after.get("procs_running", 1) - 1)  # less the sampler
-        point["free_mib"] = after.get("MemFree", 0) / 1024
-        point["cache_mib"] = (after.get("Cached", 0) + after.get("SReclaimable", 0)) / 1024
-        point["swap_mib"] = (after.get("SwapTotal", 0) - after.get("SwapFree", 0)) / 1024
+        point |= _levels(after)
         rounded = {name: float(f"{value:.3g}") for name, value in point.items()}
         points.append({"second": round(after["t"] - start, 1)} | rounded)
     return columns(points)
 
 
+def _levels(sample: Counters) -> Counters:
+    """The quantities that one sample gives by itself."""
+    return {
+        "run_queue": max(0, sample.get("procs_running", 1) - 1),  # less the sampler
+        "free_mib": sample.get("MemFree", 0) / 1024,
+        "cache_mib": (sample.get("Cached", 0) + sample.get("SReclaimable", 0)) / 1024,
+        "swap_mib": (sample.get("SwapTotal", 0) - sample.get("SwapFree", 0)) / 1024,
+    }
+
+
 def means(samples: list[Counters], start: float, end: float) -> Counters:
-    """Over a window. All that happened in the samples around it is put down to it."""
-    first = ([s for s in samples if s["t"] <= start + 0.2] or samples[:1])[-1]
-    last = ([s for s in samples if s["t"] >= end - 0.2] or samples[-1:])[0]
+    """The mean rates over a window. All that the samples around it saw is put down to it."""
+    first, last = _samples_around(samples, start, end)
+    mean_rates = rates(first, last, end - start)
+    edge_to_edge = rates(samples[0], samples[-1], end - start)
+    for name in _AT_THE_EDGES:
+        if name in edge_to_edge:
+            mean_rates[name] = edge_to_edge[name]
+    mean_rates["cpus"] = last["cpus"]
+    return mean_rates
+
+
+def _samples_around(samples: list[Counters], start: float, end: float) -> tuple[Counters, Counters]:
+    """The last sample before a window and the first after it, give or take a fifth of a second."""
+    first = samples[0]
+    for sample in samples:
+        if sample["t"] <= start + 0.2:
+            first = sample
+    last = samples[-1]
+    for sample in reversed(samples):
+        if sample["t"] >= end - 0.2:
+            last = sample
     if first is last:
-        first, last = samples[0], samples[-1]
-    whole = rates(samples[0], samples[-1], end - start)
-    edges = {name: whole[name] for name in ("db_cpu", "client_cpu", "throttled") if name in whole}
-    return rates(first, last, end - start) | edges | {"cpus": last["cpus"]}
+        return samples[0], samples[-1]
+    return first, last

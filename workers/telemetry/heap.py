@@ -6,6 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
+from operator import attrgetter
+from typing import NamedTuple
 
 _STACK = re.compile(r"(?m)^@((?: 0x[0-9a-f]{1,16})+)\n +t\*: (\d{1,18}): (\d{1,18}) ")
 _MAP = re.compile(r"(?m)^([0-9a-f]{1,16})-([0-9a-f]{1,16}) \S+ \S+ \S+ \d+ +(/.*)")
@@ -13,32 +15,80 @@ _SYMBOL = re.compile(r"(?m)^([0-9a-f]{1,16}) ([0-9a-f]{1,16}) [tTwWi] ([^(@\n]+)
 FIXED_BASE = 0x400000  # of a program that is not position independent
 
 
+class _Region(NamedTuple):
+    """The addresses at which a part of a file is mapped."""
+
+    start: int
+    end: int
+    path: str
+
+
+class _Symbol(NamedTuple):
+    start: int
+    size: int
+    name: str
+
+
 def read_heap(text: str, symbols_of: Callable[[str], str]) -> dict[str, float]:
-    """Bytes by stack. `symbols_of` gives what `nm -S` prints for a file."""
-    period = int(found[1]) if (found := re.match(r"heap_v2/([1-9]\d{0,17})", text)) else 1
-    maps = [(int(low, 16), int(high, 16), path) for low, high, path in _MAP.findall(text)]
+    """The bytes that each stack holds. `symbols_of` gives what `nm -S` prints for a file."""
+    header = re.match(r"heap_v2/([1-9]\d{0,17})", text)
+    period = int(header[1]) if header else 1
+    regions = [_Region(int(low, 16), int(high, 16), path) for low, high, path in _MAP.findall(text)]
 
     @cache
-    def table(path: str) -> list[tuple[int, int, str]]:
-        listed = _SYMBOL.findall(symbols_of(path))
-        return sorted((int(start, 16), int(size, 16), name) for start, size, name in listed)
+    def symbols_in(path: str) -> list[_Symbol]:
+        return _read_symbols(symbols_of(path))
 
     @cache
-    def name_of(address: int) -> str:
-        path = next((path for low, high, path in maps if low <= address < high), "unknown")
-        base = min((low for low, _, other in maps if other == path), default=0)
-        offset = address - 1 - base * (base != FIXED_BASE)  # a return address is past its call
-        symbols = table(path) if base else []
-        at = bisect.bisect(symbols, (offset, math.inf, ""))
-        if at and offset < symbols[at - 1][0] + symbols[at - 1][1]:
-            return symbols[at - 1][2].replace(";", ":")
-        return f"[{path.rpartition('/')[2]}]"
+    def name_of(address: str) -> str:
+        return _function_at(int(address, 16), regions, symbols_in)
 
     stacks: dict[str, float] = defaultdict(float)
     for addresses, objects, size in _STACK.findall(text):
         if int(objects) and int(size):
-            frames = [name_of(int(address, 16)) for address in reversed(addresses.split())]
-            stack = ";".join(frame for frame in frames if "jemalloc" not in frame) or "[jemalloc]"
-            # An allocation is sampled with a chance that grows with its size.
-            stacks[stack] += round(int(size) / -math.expm1(-int(size) / int(objects) / period))
+            frames = map(name_of, reversed(addresses.split()))
+            stack = ";".join(frame for frame in frames if "jemalloc" not in frame)
+            stacks[stack or "[jemalloc]"] += _unsampled(int(size), int(objects), period)
     return stacks
+
+
+def _unsampled(size: int, objects: int, period: int) -> int:
+    """The bytes that a sample stands for. The larger an allocation, the likelier it is sampled."""
+    chance = -math.expm1(-size / objects / period)
+    return round(size / chance)
+
+
+def _read_symbols(listing: str) -> list[_Symbol]:
+    symbols = []
+    for start, size, name in _SYMBOL.findall(listing):
+        symbols.append(_Symbol(int(start, 16), int(size, 16), name))
+    return sorted(symbols)
+
+
+def _function_at(
+    address: int, regions: list[_Region], symbols_in: Callable[[str], list[_Symbol]]
+) -> str:
+    """The function that a return address lies in, or else its file's name in brackets."""
+    path = _file_at(address, regions)
+    unnamed = f"[{path.rpartition('/')[2]}]"
+    base = min((region.start for region in regions if region.path == path), default=0)
+    if not base:
+        return unnamed
+    offset = address - 1  # a return address is past its call
+    if base != FIXED_BASE:
+        offset -= base
+    symbols = symbols_in(path)
+    starting_before = bisect.bisect(symbols, offset, key=attrgetter("start"))
+    if not starting_before:
+        return unnamed
+    symbol = symbols[starting_before - 1]
+    if offset >= symbol.start + symbol.size:
+        return unnamed
+    return symbol.name.replace(";", ":")
+
+
+def _file_at(address: int, regions: list[_Region]) -> str:
+    for region in regions:
+        if region.start <= address < region.end:
+            return region.path
+    return "unknown"

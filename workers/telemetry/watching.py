@@ -1,6 +1,7 @@
 """Watches both sides of a measurement, and turns what it saw into metrics and remarks."""
 
 from pathlib import Path
+from typing import Any
 
 from runs.analysis.costs import NO_DISCARDS, costs, rate_of
 from runs.results import Result
@@ -30,106 +31,156 @@ done | awk '{ n += $2 } END { print n + 0 }'
 
 
 class Watch:
-    """Safe to repeat, like the step that it is part of."""
+    """The samplers of one measurement. It is safe to repeat, like the step that it is part of.
+
+    One sampler runs around the client's command. If the server is on another host, a second
+    one runs there, as the job `beside`.
+    """
 
     def __init__(self, stage: Stage, job: Job, seconds: float) -> None:
-        self.stage, self.job, self.run = stage, job, stage.run
+        self.stage = stage
+        self.job = job
+        self.run = stage.run
         self.interval = str(1 + int(seconds // MOST_SAMPLES))
         self.beside = stage.job("watch", on_server=True) if stage.run.client else None
 
     def around(self, command: Command) -> Command:
         """Starts watching the server. Returns the client's command, watched."""
-        stage, observed = self.stage, self.run.observed
+        of_server = self._what_to_watch()
+        self._note_counters()
+        if not self.beside:
+            return self._sampler(self.job, of_server, command)
+        self.beside.start([self._sampler(self.beside, of_server, [*UNTIL_TOLD, "1"])])
+        self.beside.shell.script(
+            'until [ -e "$1/started" ]; do sleep 0.02; done', self.beside.folder
+        )
+        return self._sampler(self.job, ["", "", ""], command)
+
+    def _what_to_watch(self) -> list[str]:
+        """The sampler's arguments: the data's device, the disks under it, and the server's pid."""
+        observed = self.run.observed
         device, *disks = observed.get("data_device", "").split(", ")
         if not device and observed["filesystem"] not in ("tmpfs", "ramfs"):  # ZFS, or an overlay
-            device = " ".join(stage.shell.script(_ALL_DISKS).split())
-        pid = stage.server.database.pid() if stage.server else ""
-        of_server = [device, " ".join(disks) or device, pid]
-        if stage.server and self.run.state.get("counted", [None])[0] != self.run.step:
-            stage.rig.remember(counted=[self.run.step, stage.server.database.counters()])
-        if self.beside:
-            self.beside.start([self._sampler(self.beside, of_server, [*UNTIL_TOLD, "1"])])
-            self.beside.shell.script(
-                'until [ -e "$1/started" ]; do sleep 0.02; done', self.beside.folder
-            )
-        return self._sampler(self.job, ["", "", ""] if self.beside else of_server, command)
+            device = " ".join(self.stage.shell.script(_ALL_DISKS).split())
+        pid = self.stage.server.database.pid() if self.stage.server else ""
+        return [device, " ".join(disks) or device, pid]
+
+    def _note_counters(self) -> None:
+        """Stores the server's own counters as the step begins. A repeated step keeps the first."""
+        counted_step, _ = self.run.state.get("counted", (None, {}))
+        if self.stage.server and counted_step != self.run.step:
+            self.stage.rig.remember(counted=[self.run.step, self.stage.server.database.counters()])
 
     def _sampler(self, job: Job, what: list[str], command: Command) -> Command:
-        script = f"{job.folder.rpartition('/jobs/')[0]}/sample.sh"
+        """The command that samples while `command` runs. The script is uploaded once."""
+        run_folder, _, _ = job.folder.rpartition("/jobs/")
+        script = f"{run_folder}/sample.sh"
         if script not in self.stage.uploaded:
             job.shell.put(script, SAMPLER.read_text())
             self.stage.uploaded.add(script)
         return ["sh", script, f"{job.folder}/samples", self.interval, *what, *command]
 
     def add_to(self, results: list[Result]) -> None:
+        """Stops watching, and gives the results their telemetry, costs and remarks."""
         if self.beside:
             self.beside.shell.put(f"{self.beside.folder}/stop", "")
             self.beside.finish("Watching the server", 30 * 24 * 3600)
-        client = _samples(self.job)
-        server = _samples(self.beside) if self.beside else client
-        if not client or not server or not (window := client[-1]["t"] - client[0]["t"]):
+        client_samples = _samples(self.job)
+        server_samples = _samples(self.beside) if self.beside else client_samples
+        if not client_samples or not server_samples:
             return
-        start = client[0]["t"] + (_uptime(self.beside) - _uptime(self.job) if self.beside else 0)
-        ours = counters.means(client, client[0]["t"], client[-1]["t"])
-        theirs = counters.means(server, start, start + window) | {
-            "client_cpu": ours.get("client_cpu", 0)
+        client_start = client_samples[0]["t"]
+        client_end = client_samples[-1]["t"]
+        window = client_end - client_start
+        if not window:
+            return
+        start = client_start + self._server_clock_lead()
+        end = start + window
+        client_means = counters.means(client_samples, client_start, client_end)
+        server_means = counters.means(server_samples, start, end)
+        server_means["client_cpu"] = client_means.get("client_cpu", 0)
+
+        during = [sample for sample in server_samples if start - 1 <= sample["t"] <= end + 1]
+        telemetry: dict[str, Any] = {
+            "server": counters.series_of(during, start),
+            "counters": self._counted(),
         }
-        during = [s for s in server if start - 1 <= s["t"] <= start + window + 1]
-        telemetry: dict = {"server": counters.series_of(during, start), "counters": self._counted()}
         if self.beside:
-            telemetry["client"] = counters.series_of(client, client[0]["t"])
-        sizes = self._sizes()
+            telemetry["client"] = counters.series_of(client_samples, client_start)
         for result in results:
             result.telemetry = telemetry
+        sizes = self._sizes()
         if len(results) == 1:  # the cost of several tests in one command cannot be told apart
-            _cost(results[0], theirs, window, sizes)
-            results[0].remarks |= self._limits(results[0], theirs, ours)
+            _cost(results[0], server_means, window, sizes)
+            results[0].remarks |= self._limits(results[0], server_means, client_means)
+
+    def _server_clock_lead(self) -> float:
+        """How far the server's samples are ahead of the client's: each host counts its uptime."""
+        if not self.beside:
+            return 0
+        return _uptime(self.beside) - _uptime(self.job)
 
     def _counted(self) -> dict[str, float]:
+        """How much each of the server's own counters has grown during the step, if it has."""
         if not self.stage.server:
             return {}
-        before, after = self.run.state["counted"][1], self.stage.server.database.counters()
-        return {k: v - before[k] for k, v in after.items() if k in before and v > before[k]}
+        _, before = self.run.state["counted"]
+        growth = {}
+        for name, value in self.stage.server.database.counters().items():
+            if name in before and value > before[name]:
+                growth[name] = value - before[name]
+        return growth
 
     def _sizes(self) -> dict[str, float]:
-        stage, found = self.stage, {}
-        folders = stage.server.database.table_folders if stage.server else (".",)
-        if stage.server or stage.workload.cache_bytes():
-            kib = stage.shell.attempt(_SIZE, stage.store, *folders, timeout=600).out
-            found["db_size_mib"] = float(kib or 0) / 1024
-        cache = stage.workload.cache_bytes()
+        """The size of the data, the server's memory, and how much of the data its cache holds."""
+        stage = self.stage
+        sizes = {}
+        cache_bytes = stage.workload.cache_bytes()
         if stage.server:
-            kib = stage.shell.attempt(_MEMORY, stage.server.database.pid(), timeout=600).out
-            found["db_memory_mib"] = float(kib or 0) / 1024
-            cache = stage.server.database.cache_bytes(self.run.observed)
-        if cache and found["db_size_mib"]:
-            found["cached_percent"] = min(100, 100 * cache / MIB / found["db_size_mib"])
-        return {name: value for name, value in found.items() if value}
+            database = stage.server.database
+            sizes["db_size_mib"] = self._mib(_SIZE, stage.store, *database.table_folders)
+            sizes["db_memory_mib"] = self._mib(_MEMORY, database.pid())
+            cache_bytes = database.cache_bytes(self.run.observed)
+        elif cache_bytes:  # the tool is its own database
+            sizes["db_size_mib"] = self._mib(_SIZE, stage.store, ".")
+        if cache_bytes and sizes["db_size_mib"]:
+            sizes["cached_percent"] = min(100, 100 * cache_bytes / MIB / sizes["db_size_mib"])
+        return {name: value for name, value in sizes.items() if value}
+
+    def _mib(self, script: str, *args: str) -> float:
+        """Runs a script that prints KiB on the server's host. 0 if it prints nothing."""
+        kib = self.stage.shell.attempt(script, *args, timeout=600).out
+        return float(kib or 0) / 1024
 
     def _limits(self, result: Result, server: Counters, client: Counters) -> dict[str, str]:
-        found = {}
-        if (steal := max(each.get("cpu_steal", 0) for each in (server, client))) >= 5:
-            found["steal"] = f"{steal:.0f}% of CPU time went to other guests"
+        """Remarks on what may have limited a result, other than what was meant to be measured."""
+        remarks = {}
+        steal = max(server.get("cpu_steal", 0), client.get("cpu_steal", 0))
+        if steal >= 5:
+            remarks["steal"] = f"{steal:.0f}% of CPU time went to other guests"
         if server.get("throttled") or client.get("throttled"):
-            found["throttled"] = "by heat or by a cgroup's quota"
+            remarks["throttled"] = "by heat or by a cgroup's quota"
         if result.expects_reads and result.metrics.get("reads_per_op", 0) < 0.001:
-            found["cached"] = "under one read in a thousand queries"
+            remarks["cached"] = "under one read in a thousand queries"
         if "write_kib" in server and "discard_kib" not in server:
-            found["discards"] = NO_DISCARDS
-        used = client.get("client_cpu", 0)
-        busy = client.get("cpu_user", 0) + client.get("cpu_system", 0)
+            remarks["discards"] = NO_DISCARDS
+        used = client.get("client_cpu", 0)  # in percent of one CPU
+        busy = client.get("cpu_user", 0) + client.get("cpu_system", 0)  # in percent of the host
         allowed = len(cpu_list(self.run.requested.get("client_cpus", ""))) or client["cpus"]
-        is_full = used >= 90 * min(allowed, result.threads or allowed)
-        if self.stage.server and (is_full or (busy >= 90 and used > client.get("db_cpu", 0))):
-            found["client"] = f"it kept {used / 100:.1f} of its {allowed:.0f} CPUs busy"
-        return found
+        fills_its_cpus = used >= 90 * min(allowed, result.threads or allowed)
+        crowds_the_server = busy >= 90 and used > client.get("db_cpu", 0)
+        if self.stage.server and (fills_its_cpus or crowds_the_server):
+            remarks["client"] = f"it kept {used / 100:.1f} of its {allowed:.0f} CPUs busy"
+        return remarks
 
 
 def _cost(result: Result, means: Counters, window: float, sizes: dict[str, float]) -> None:
+    """Adds to a result what each operation cost. A metric that the tool reported stands."""
     metrics = result.metrics
     # The window also holds the tool's start, in which it does no operations.
     rate = rate_of(metrics) * metrics.get("elapsed_s", window) / window
-    metrics |= {k: v for k, v in (costs(means, rate) | sizes).items() if k not in metrics}
+    for name, value in (costs(means, rate) | sizes).items():
+        metrics.setdefault(name, value)
     if result.logical_bytes and "write_kib_per_op" in metrics:
         metrics["write_amplification"] = metrics["write_kib_per_op"] * 1024 / result.logical_bytes
     if result.logical_size and "db_size_mib" in metrics:
