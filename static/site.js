@@ -17,12 +17,6 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
-for (const details of document.querySelectorAll("[data-open-if-used]")) {
-  const controls = [...details.querySelectorAll("input, select, textarea")];
-  const used = controls.some((control) => (control.type === "checkbox" ? control.checked : control.value));
-  details.open = used || details.querySelector(".wrong") !== null;
-}
-
 // Results that arrive must not fold away what the reader has opened.
 let opened = [];
 document.addEventListener("htmx:beforeSwap", () => {

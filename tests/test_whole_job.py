@@ -31,6 +31,7 @@ def test_from_adding_a_host_to_reading_its_comparison(site, sshd, tools, page):
     expect(page.locator(".chip").first).to_have_text("ready", timeout=30_000)
 
     page.get_by_role("link", name="Launch", exact=True).click()
+    page.get_by_role("button", name="Anything else").click()
     page.locator("[name=hosts][value=box]").check()
     page.get_by_role("button", name="none").click()
     page.get_by_label("update-index").check()
@@ -89,6 +90,7 @@ def test_a_comparison_is_launched_read_backed_up_and_restored(site, sshd, tools,
     site.manage("add_host", "box", *sshd.add_host_arguments)
     page.goto(site.link)
     page.get_by_role("link", name="Launch", exact=True).click()
+    page.get_by_role("button", name="Anything else").click()
     page.locator("[name=hosts][value=box]").check()
     page.get_by_role("button", name="none").click()
     page.get_by_label("update-index").check()

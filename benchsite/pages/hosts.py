@@ -1,5 +1,7 @@
+"""The list of hosts, a host's own page, and the forms and buttons that change one."""
+
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.db.models import Count, Min, Q
@@ -9,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from benchsite.access import Role, needs
 from benchsite.pages.host_forms import AllowForm, HostForm, SshHostForm
+from benchsite.pages.topics import TOPICS
 from runs import conditions, noise
 from runs.errors import BadInput
 from runs.models import Host, Reservation, Run
@@ -18,8 +21,17 @@ from workers.hosts import registry
 from workers.queue import any_worker
 from workers.runner.restore import release, restore_again
 
-NOT_SHOWN = noise.DETAILS | noise.LOAD
+CPU_SETTINGS = {"smt": "SMT", "governor": "governor", "turbo": "turbo"}
+HARDWARE = ("cpu", "cpus_online", "memory", "transparent_hugepages", *CPU_SETTINGS)
+# The table of the system leaves out noise, and what the cards above it show.
+NOT_IN_TABLE = {*noise.DETAILS, *noise.LOAD, *HARDWARE}
 FORM_FIELDS = ("name", *SshHostForm.REACH, "work_dir", "tool_path", "listen_address")
+
+
+class Tool(NamedTuple):
+    name: str
+    version: str  # empty if it is not installed
+    install_line: str
 
 
 @needs(Role.READER)
@@ -44,34 +56,71 @@ def host(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _host_page(request: HttpRequest, shown: Host, form: AllowForm) -> HttpResponse:
     observed = shown.facts.get("observed", {})
-    keys_found = conditions.in_order(set(observed))
+    is_remote = shown.kind == Host.Kind.SSH and not shown.facts.get("ours")
     runs = shown.runs.select_related("experiment", "variant", "kernel").defer("observed", "steps")
-    waiting = Run.objects.filter(Q(host=shown) | Q(client=shown), status=Run.Status.QUEUED)
     context = {
         "host": shown,
         "form": form,
-        "can_be_changed": observed and shown.kind == Host.Kind.SSH and not shown.facts.get("ours"),
+        "can_be_changed": observed and is_remote,
         "was_local": shown.name == registry.THIS_MACHINE and not shown.runnable,
-        "fingerprint": keys.fingerprint(shown.host_key) if shown.host_key else "",
-        "observed": [(k, observed[k]) for k in keys_found if "." not in k and k not in NOT_SHOWN],
-        "details": [(k, observed[k]) for k in keys_found if "." in k],
+        "fingerprint": _pinned_fingerprint(shown),
+        **_system(observed),
+        "tools": _tools(shown),
+        "topics": [topic for topic in TOPICS.values() if not topic.obstacles(shown)],
         "permissions": Host.Permission.choices,
         "scratch_identity": identity.describe(shown.scratch_identity or {}),
         "shortfalls": registry.shortfalls(shown),
         "held": Reservation.objects.filter(host=shown).select_related("run").first(),
-        "queue": waiting.values("experiment", "experiment__name")
-        .annotate(runs=Count("id"), first=Min("id"))
-        .order_by("first"),
+        "queue": _queue(shown),
         "runs": runs.exclude(status=Run.Status.QUEUED).order_by("-id")[:30],
     }
     return render(request, "host.html", context, status=400 if form.errors else 200)
 
 
+def _system(observed: dict[str, str]) -> dict[str, list]:
+    """What the last check observed, sorted into the CPU's card, the table and its fold."""
+    cpu_settings = []
+    in_table = []
+    in_fold = []
+    for key in conditions.in_order(set(observed)):
+        if key in CPU_SETTINGS:
+            cpu_settings.append(f"{CPU_SETTINGS[key]} {observed[key]}")
+        elif "." in key:
+            in_fold.append((key, observed[key]))
+        elif key not in NOT_IN_TABLE:
+            in_table.append((key, observed[key]))
+    return {"cpu_settings": cpu_settings, "observed": in_table, "details": in_fold}
+
+
+def _tools(host: Host) -> list[Tool]:
+    install_lines = host.facts.get("install_more", {})
+    tools = []
+    for name, version in host.facts.get("tools", {}).items():
+        tools.append(Tool(name, version, install_lines.get(name, "")))
+    return tools
+
+
+def _queue(host: Host) -> Any:
+    """How many runs each experiment has waiting for a host, in the order of their turns."""
+    waiting = Run.objects.filter(Q(host=host) | Q(client=host), status=Run.Status.QUEUED)
+    by_experiment = waiting.values("experiment", "experiment__name")
+    return by_experiment.annotate(runs=Count("id"), first=Min("id")).order_by("first")
+
+
+def _pinned_fingerprint(host: Host | None) -> str:
+    if host and host.host_key:
+        return keys.fingerprint(host.host_key)
+    return ""
+
+
 @needs(Role.ADMINISTRATOR)
 def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     """Adds a host or changes one. With ?kind=local, the host to add is this machine."""
-    stored = get_object_or_404(Host, pk=pk) if pk else None
-    kind = stored.kind if stored else request.GET.get("kind")
+    stored = None
+    kind = request.GET.get("kind")
+    if pk:
+        stored = get_object_or_404(Host, pk=pk)
+        kind = stored.kind
     if kind == Host.Kind.LOCAL:
         return _edit_local(request, stored)
     return _edit_over_ssh(request, stored)
@@ -91,7 +140,7 @@ def _edit_local(request: HttpRequest, stored: Host | None) -> HttpResponse:
 
 def _edit_over_ssh(request: HttpRequest, stored: Host | None) -> HttpResponse:
     """A key that is not the pinned one is shown first, and must be confirmed."""
-    pinned = keys.fingerprint(stored.host_key) if stored and stored.host_key else ""
+    pinned = _pinned_fingerprint(stored)
     form = SshHostForm(
         _posted(request), initial=_initial(stored or Host()), session=request.session
     )
@@ -123,7 +172,9 @@ def _edit_over_ssh(request: HttpRequest, stored: Host | None) -> HttpResponse:
 
 
 def _posted(request: HttpRequest) -> QueryDict | None:
-    return request.POST if request.method == "POST" else None
+    if request.method == "POST":
+        return request.POST
+    return None
 
 
 def _initial(host: Host) -> dict[str, Any]:
@@ -139,7 +190,8 @@ def _form_page(request: HttpRequest, form: HostForm, **context: Any) -> HttpResp
 @needs(Role.OPERATOR)
 @require_POST
 def check(request: HttpRequest, pk: int) -> HttpResponse:
-    return redirect(registry.check(get_object_or_404(Host.objects.exclude(kind="imported"), pk=pk)))
+    shown = get_object_or_404(Host.objects.exclude(kind=Host.Kind.IMPORTED), pk=pk)
+    return redirect(registry.check(shown))
 
 
 @needs(Role.ADMINISTRATOR)
@@ -173,15 +225,15 @@ def allow(request: HttpRequest, pk: int) -> HttpResponse:
 @needs(Role.OPERATOR)
 @require_POST
 def delete_copy(request: HttpRequest, pk: int) -> HttpResponse:
-    return redirect(
-        registry.delete_copy(get_object_or_404(Host, pk=pk), request.POST.get("name", ""))
-    )
+    shown = get_object_or_404(Host, pk=pk)
+    return redirect(registry.delete_copy(shown, request.POST.get("name", "")))
 
 
 @needs(Role.OPERATOR)
 @require_POST
 def pause(request: HttpRequest, pk: int) -> HttpResponse:
-    return redirect(registry.pause(get_object_or_404(Host, pk=pk), "resume" not in request.POST))
+    shown = get_object_or_404(Host, pk=pk)
+    return redirect(registry.pause(shown, paused="resume" not in request.POST))
 
 
 @needs(Role.ADMINISTRATOR)

@@ -17,7 +17,9 @@ def apply_preset(
         for other in workload.presets:
             if earlier in (None, other.title):
                 _take_out(plan, other.plan)
-    preset = kind.presets[number] if number < len(kind.presets) else PLAIN
+    preset = PLAIN
+    if number < len(kind.presets):
+        preset = kind.presets[number]
     plan["workload"] = preset_options(kind, preset)
     plan["repetitions"] = preset.repetitions
     for key, value in preset.plan.items():

@@ -80,6 +80,14 @@ class CopyFacts(TypedDict):
     about: str
 
 
+class InstallationFacts(TypedDict):
+    """One database build on a host, beside the one that it uses by default."""
+
+    database: str
+    version: str
+    folder: str
+
+
 class HostFacts(TypedDict, total=False):
     """What the last check of a host found. It is empty for a host that was never checked."""
 
@@ -93,6 +101,8 @@ class HostFacts(TypedDict, total=False):
     boot_method: str  # how it can boot a kernel once, or nothing if it cannot
     kernel: list[str]  # the installed releases
     filesystem: list[str]  # the file systems that it can make
+    io_scheduler: list[str]  # those that its disks offer
+    installations: list[InstallationFacts]
     tools: dict[str, str]  # each tool's version, or nothing if it is not installed
     installer: str  # the package manager
     missing: list[str]  # the tools that a first benchmark lacks

@@ -1,8 +1,10 @@
 """The queue and cache of the disks under the data."""
 
+import re
 from itertools import chain
 
 from runs.models import Host
+from runs.models.stored import HostFacts
 from workers.conditions.base import Option, Tunable, Values, agreed
 from workers.disks import devices, scratch
 from workers.errors import HostError
@@ -38,6 +40,22 @@ class Disk(Tunable):
             if key in requested:
                 asked[key] = requested[key]
         return asked
+
+    def survey(self, rig: Rig) -> dict[str, Any]:
+        """The schedulers that every disk under the data offers."""
+        files = rig.shell.read(*(f"{disk}/queue/scheduler" for disk in self._under(rig)))
+        by_disk = [set(re.findall(r"[\w-]+", text)) for text in files.values()]
+        if not by_disk:
+            return {"io_scheduler": []}
+        return {"io_scheduler": sorted(set.intersection(*by_disk))}
+
+    def survey(self, rig: Rig) -> HostFacts:
+        """The schedulers that every disk under the data offers."""
+        files = rig.shell.read(*_queue_files(_disks_under_the_data(rig), "scheduler"))
+        by_disk = [set(re.findall(r"[\w-]+", text)) for text in files.values()]
+        if not by_disk:
+            return {"io_scheduler": []}
+        return {"io_scheduler": sorted(set.intersection(*by_disk))}
 
     def apply(self, rig: Rig) -> None:
         disks = _disks_under_the_data(rig)

@@ -9,6 +9,7 @@ from workers.boot_ids import own_boot_ids
 from workers.conditions import all_conditions, observe
 from workers.errors import HostError
 from workers.hosts import copies, tools
+from workers.hosts.installations import find_installations
 from workers.rig import Rig
 from workers.shell import Shell, shell_for
 
@@ -46,6 +47,7 @@ def facts_of(host: Host) -> HostFacts:
         facts["disks"] = _disks(shell)
         facts["work_dir"] = rig.folder
         facts["copies"] = copies.listing(shell, rig.folder)
+        facts["installations"] = find_installations(shell)
         return facts | _about_tools(shell)
 
 

@@ -156,7 +156,7 @@ def test_the_form_of_a_refused_demo_does_not_post_to_the_demo(signed_in, tools):
 
 
 def test_the_keyboard_launches_nothing_and_keeps_its_place(tab, box):
-    tab.goto("/launch/")
+    tab.goto("/launch/?topic=own")
     tab.locator("[name=experiment]").fill("trial")
     tab.locator("[name='variants.1.name']").fill("b")
     tab.keyboard.press("Enter")
@@ -175,7 +175,7 @@ def test_the_keyboard_launches_nothing_and_keeps_its_place(tab, box):
 
 @pytest.mark.slow
 def test_a_launch_outlives_its_sign_in_and_is_stored_once(tab, sign_in, box):
-    tab.goto("/launch/")
+    tab.goto("/launch/?topic=own")
     tab.locator("[name=experiment]").fill("trial")
     tab.locator("[name='variants.1.name']").fill("b")
     expect(tab.locator("#preview")).to_contain_text("6 runs")
