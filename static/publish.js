@@ -1,22 +1,52 @@
-// Gives each table buttons that copy it, and each chart one that downloads it.
+// Gives each table buttons that copy it, with words that say what it is.
+
+import { caveats, element, textsOf } from "./theme.js";
 
 const MARKS = { better: " ▲", worse: " ▼", same: " =" };
-const isNumber = (text) => /^[-+−]?[\d,]+(\.\d+)?%?$/.test(text);
 
-function read(table, marked) {
-  return [...table.rows].map((row) =>
-    [...row.cells].map((cell) => {
-      const text = (cell.innerText || cell.textContent).replace(/\s+/g, " ").trim();
-      return text + (marked && cell.tagName === "TD" ? (MARKS[cell.classList[0]] ?? "") : "");
-    }),
-  );
+function textOf(node) {
+  return node.textContent.replace(/\s+/g, " ").trim();
 }
 
-function aligned(rows, table) {
-  const widths = rows[0].map((_, i) => Math.max(3, ...rows.map((row) => (row.length > 1 && row[i]?.length) || 0)));
-  const right = [...table.rows[0].cells].map((cell) => getComputedStyle(cell).textAlign === "right");
-  const pad = (row) => widths.map((width, i) => (row[i] ?? "")[right[i] ? "padStart" : "padEnd"](width));
-  return { rows: rows.map(pad), rule: widths.map((width, i) => "-".repeat(width - 1) + (right[i] ? ":" : "-")) };
+// One heading for each column, also where the table has two rows of them.
+function headingsOf(table) {
+  const headings = [];
+  for (const row of table.tHead.rows) {
+    let column = 0;
+    for (const cell of row.cells) {
+      for (let i = 0; i < cell.colSpan; i++, column++) {
+        const parts = [headings[column], cell.dataset.copied ?? textOf(cell)];
+        headings[column] = parts.filter(Boolean).join(", ");
+      }
+    }
+  }
+  return headings;
+}
+
+function rowsOf(table, marked) {
+  const headings = headingsOf(table);
+  const rows = [...table.tBodies].flatMap((body) => [...body.rows]);
+  const read = (cell) => {
+    const isMarked = marked && cell?.tagName === "TD";
+    return cell ? textOf(cell) + (isMarked ? (MARKS[cell.classList[0]] ?? "") : "") : "";
+  };
+  return [headings, ...rows.map((row) => headings.map((_, i) => read(row.cells[i])))];
+}
+
+function isNumber(text) {
+  return /^[-+−]?[\d,]+(\.\d+)?%?$/.test(text);
+}
+
+// Pads the rows, and gives the rule that Markdown puts under the first.
+function aligned(rows) {
+  const columns = rows[0].map((_, i) => rows.map((row) => row[i]));
+  const widths = columns.map((texts) => texts.reduce((most, t) => Math.max(most, t.length), 3));
+  const toTheRight = columns.map(
+    (texts, i) => i > 0 && texts.slice(1).some((text) => isNumber(text.split(" ")[0])),
+  );
+  const pad = (text, i) => (toTheRight[i] ? text.padStart(widths[i]) : text.padEnd(widths[i]));
+  const rule = widths.map((width, i) => "-".repeat(width - 1) + (toTheRight[i] ? ":" : "-"));
+  return { padded: rows.map((row) => row.map(pad)), rule };
 }
 
 function csvCell(text) {
@@ -26,62 +56,74 @@ function csvCell(text) {
   return /[",;]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
-const markdownText = (text) => text.replace(/[\\`*|<>[\]&~]|\b_|_\b/g, "\\$&");
+function markdownText(text) {
+  return text.replace(/[\\`*|<>[\]&~]|\b_|_\b/g, "\\$&");
+}
+
+// The page's title, and the table's own caption or else the heading that it stands under.
+function titleOf(table) {
+  const heading = table.closest("figure, details, section")?.querySelector("h3, h2, summary");
+  const own = table.caption ?? heading;
+  const parts = [...textsOf("[data-title]"), ...textsOf("h1"), own ? textOf(own) : ""];
+  return [...new Set(parts)].filter(Boolean).join(": ");
+}
+
+function paragraphs(lines) {
+  return lines.flatMap((line) => ["", line]);
+}
 
 const FORMATS = {
   Markdown(table) {
-    const escaped = read(table, true).map((row) => row.map(markdownText));
-    const { rows, rule } = aligned(escaped, table);
-    return rows.toSpliced(1, 0, rule).map((row) => `| ${row.join(" | ")} |`);
+    const { padded, rule } = aligned(rowsOf(table, true).map((row) => row.map(markdownText)));
+    const lines = padded.toSpliced(1, 0, rule).map((row) => `| ${row.join(" | ")} |`);
+    const title = `**${markdownText(titleOf(table))}**`;
+    return [title, "", ...lines, ...paragraphs(caveats().map(markdownText))];
   },
-  CSV: (table) => read(table).map((row) => row.map(csvCell).join(",")),
+  // The title comes last, so that the first line is the header.
+  CSV(table) {
+    const lines = rowsOf(table).map((row) => row.map(csvCell).join(","));
+    return [...lines, ...paragraphs([titleOf(table), ...caveats()].map(csvCell))];
+  },
   Text(table) {
-    const title = table.caption ?? table.closest("figure")?.querySelector("figcaption");
-    const lines = aligned(read(table), table).rows.map((row) => row.join("  ").trimEnd());
-    return title ? [title.textContent, ...lines] : lines;
+    const lines = aligned(rowsOf(table)).padded.map((row) => row.join("  ").trimEnd());
+    return [titleOf(table), "", ...lines, ...paragraphs(caveats())];
   },
 };
 
-// A table that leaves the site takes the page's warnings and credit with it.
-function caveats(format) {
-  const texts = (selector) => [...document.querySelectorAll(selector)].map((element) => element.textContent);
-  const lines = [...texts("[data-warning]").map((text) => `Warning: ${text}`), ...texts("[data-credit]")];
-  const safe = { Markdown: markdownText, CSV: csvCell, Text: String }[format];
-  return lines.flatMap((line) => ["", safe(line.replace(/\s+/g, " "))]);
+async function copy(text, button) {
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(text);
+  } else {
+    // Plain HTTP has no clipboard.
+    const area = document.body.appendChild(element("textarea", { value: text }));
+    area.select();
+    document.execCommand("copy");
+    area.remove();
+  }
+  button.dataset.label ??= button.textContent;
+  button.textContent = "Copied";
+  setTimeout(() => Object.assign(button, { textContent: button.dataset.label }), 1200);
 }
-
-async function copy(text) {
-  if (navigator.clipboard) return navigator.clipboard.writeText(text);
-  const area = document.body.appendChild(Object.assign(document.createElement("textarea"), { value: text }));
-  area.select(); // plain HTTP has no clipboard
-  document.execCommand("copy");
-  area.remove();
-}
-
-const button = (text) => Object.assign(document.createElement("button"), { type: "button", className: "link", textContent: text });
 
 function furnish() {
   for (const table of document.querySelectorAll("main table:not([data-furnished])")) {
-    if (!table.tHead || table.rows[1]?.cells[0].matches(".empty")) continue;
+    if (!table.tHead || table.querySelector("td.empty")) continue;
     table.dataset.furnished = "";
-    const bar = Object.assign(document.createElement("div"), { className: "copy-bar", textContent: "Copy as" });
+    const bar = element("div", { className: "copy-bar", textContent: "Copy as" });
     for (const [name, write] of Object.entries(FORMATS)) {
-      bar.appendChild(button(name)).onclick = async ({ target }) => {
-        await copy(`${[...write(table), ...caveats(name)].join("\n")}\n`);
-        target.textContent = "Copied";
-        setTimeout(() => (target.textContent = name), 1200);
-      };
+      const button = element("button", { type: "button", className: "link", textContent: name });
+      button.onclick = () => copy(`${write(table).join("\n")}\n`, button);
+      bar.append(button);
     }
     table.after(bar);
-  }
-  for (const caption of document.querySelectorAll("figcaption:not([data-furnished])")) {
-    if (!caption.parentElement.querySelector("[data-chart]")) continue;
-    caption.dataset.furnished = "";
-    const png = button("PNG");
-    png.dataset.png = "";
-    caption.after(png);
   }
 }
 
 furnish();
 document.addEventListener("htmx:afterSwap", furnish);
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy-from]")) return;
+  const response = await fetch(target.dataset.copyFrom);
+  if (response.ok) await copy(await response.text(), target);
+  else location.assign(target.dataset.copyFrom); // which says what is wrong
+});

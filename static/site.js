@@ -17,6 +17,15 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+// A menu closes when one clicks elsewhere, or presses Escape.
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(except)) menu.open = false;
+  }
+}
+document.addEventListener("pointerdown", ({ target }) => closeMenus(target));
+document.addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus(null));
+
 // Results that arrive must not fold away what the reader has opened.
 let opened = [];
 document.addEventListener("htmx:beforeSwap", () => {

@@ -57,6 +57,9 @@ document.addEventListener("formdata", ({ target, formData }) => {
     if (control.form !== target) continue;
     for (const name of control.dataset.resets?.split(" ") ?? []) formData.delete(name);
   }
+  for (const { dataset, value } of target.querySelectorAll("[data-renames]")) {
+    if (value.trim()) formData.append("label", `${dataset.renames}=>${value}`);
+  }
 });
 
 // The page that a change loads has the focus where the change was made.
@@ -66,6 +69,7 @@ function restoreFocus() {
   if (place?.path !== location.pathname) return;
   const namesakes = [...document.getElementsByName(place.name)];
   const control = namesakes.find(({ value }) => value === place.value) ?? namesakes[0];
+  control?.closest("details")?.setAttribute("open", "");
   control?.focus({ preventScroll: true });
 }
 // Not sooner: going to the address's #fragment takes the focus away.

@@ -13,6 +13,8 @@ from benchsite.api import shapes
 from benchsite.api.endpoints import endpoint
 from runs.models import Experiment
 from runs.reporting.comparing import Report, report
+from runs.reporting.drawing import ChartQuestion, Drawing, Scene
+from runs.reporting.gallery import Gallery
 from runs.reporting.history import HistoryQuestion, history
 from runs.reporting.printing import as_markdown
 from runs.reporting.question import Question
@@ -49,6 +51,23 @@ class ComparePicked(APIView):
     def get(self, request: Request) -> Response:
         """A comparison of variants picked from any experiments."""
         return Response(_report(request, None).as_json())
+
+
+class PickedMarkdown(APIView):
+    @endpoint("compare_picked_markdown", {(200, "text/markdown"): str}, asks=Question)
+    @needs(Role.READER)
+    def get(self, request: Request) -> HttpResponse:
+        """A comparison of picked variants, as Markdown."""
+        return HttpResponse(as_markdown(_report(request, None)), "text/markdown; charset=utf-8")
+
+
+class Charts(APIView):
+    @endpoint("charts", shapes.Charts, asks=ChartQuestion)
+    @needs(Role.READER)
+    def get(self, request: Request, id: int) -> Response:
+        """The comparison's charts as data, with any condition along x or as the colour."""
+        scene = Scene(_report(request, id), Drawing.of(request.query_params.lists()))
+        return Response(Gallery(scene).as_json())
 
 
 class Scalability(APIView):

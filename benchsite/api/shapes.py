@@ -12,6 +12,7 @@ from runs.analysis import scalability
 from runs.analysis.estimates import Verdict
 from runs.analysis.evidence import Finding
 from runs.reporting import history
+from runs.reporting.charts import Chart
 from runs.validation import PostedMeasurement, Schema
 
 
@@ -224,6 +225,16 @@ class Comparison(Caveats):
     cells: list[CellEstimate]
     summary: list[Summary]
     groups: list[Group]
+
+
+class Charts(Caveats):
+    experiment: str
+    subject: str
+    hardware: str
+    x: str
+    colour: str
+    overview: list[Chart]
+    charts: list[Chart]
 
 
 class Curve(Schema):

@@ -20,11 +20,12 @@ class OpenApi(SpectacularAPIView):
 
 urlpatterns = [
     path("schema/", OpenApi.as_view(), name="api-schema"),
-    path("experiments/", experiments.Experiments.as_view()),
+    path("experiments/", experiments.Experiments.as_view(), name="api-experiments"),
     path("experiments/<int:id>/", experiments.OneExperiment.as_view()),
     path("experiments/<int:id>/compare/", comparisons.Compare.as_view()),
     path("experiments/<int:id>/compare.md", comparisons.CompareMarkdown.as_view()),
-    path("experiments/<int:id>/scalability/", comparisons.Scalability.as_view()),
+    path("experiments/<int:id>/charts/", comparisons.Charts.as_view()),
+    path("experiments/<int:id>/scalability/", comparisons.Scalability.as_view(), name="api-scalability"),
     path("experiments/<int:id>/repeat/", experiments.RepeatRuns.as_view()),
     path("experiments/<int:id>/cell/", evidence.Explain.as_view()),
     path("experiments/<int:id>/profile/", evidence.TakeProfiles.as_view()),
@@ -33,6 +34,7 @@ urlpatterns = [
     path("profiles/<int:id>/", evidence.OneProfile.as_view(), name="api-profile"),
     path("profiles/<int:id>/folded.txt", evidence.Folded.as_view(), name="folded"),
     path("compare/", comparisons.ComparePicked.as_view()),
+    path("compare.md", comparisons.PickedMarkdown.as_view()),
     path("history/", comparisons.History.as_view(), name="api-history"),
     path("experiments/<int:id>/cancel/", experiments.Cancel.as_view()),
     path("experiments/<int:id>/export.csv", experiments.ExportCsv.as_view(), name="export-csv"),

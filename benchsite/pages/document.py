@@ -6,39 +6,51 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from benchsite.pages.panels import Layout
+from benchsite.pages.layout import Layout
 from runs import conditions, noise
+from runs.analysis.facts import RunFacts
 from runs.models import Plan
-from runs.reporting.comparing import Report
+from runs.reporting.drawing import Scene
 
-ASSETS = {
-    "styles": ("site.css", "results.css"),
-    "scripts": ("vendor/chart.js", "vendor/chart-error-bars.js", "charts.js", "publish.js"),
-}
+STYLES = ("site.css", "results.css", "charts.css")
+LIBRARIES = ("vendor/chart.js", "vendor/fflate.js")
+# Each after those that it imports. In the file they are one module.
+MODULES = ("theme.js", "marks.js", "chart-config.js", "charts.js", "pictures.js", "publish.js")
+_IMPORT = re.compile(r"^import [^;]*;\n", re.MULTILINE)
 
 
-def document(report: Report, relative: bool = False) -> str:
-    inline = {
-        kind: [re.sub("</(script|style)", r"<\\/\1", _read(name)) for name in names]
-        for kind, names in ASSETS.items()
-    }
-    counted = [run for run in report.runs if run.counts]
-    asked = {key for run in counted for key in run.requested}
-    differ = set(conditions.differing([run.observed for run in counted]))
-    shared = {
-        key: counted[0].observed[key]
-        for key in conditions.in_order(set(counted[0].observed) - differ if counted else set())
-        if key in asked or not (key.startswith(conditions.SETTING) or key in noise.DETAILS)
-    }
+def document(scene: Scene) -> str:
+    report = scene.report
     context = {
         "report": report,
-        "layout": Layout(report, "", relative),
-        "shared": shared,
+        "scene": scene,
+        "layout": Layout(scene),
+        "shared": _shared_conditions([run for run in report.runs if run.counts]),
         "plans": Plan.objects.filter(pk__in={run.plan for run in report.runs}),
         "now": timezone.now(),
+        "styles": list(map(_inline, STYLES)),
+        "libraries": list(map(_inline, LIBRARIES)),
+        "module": _IMPORT.sub("", "\n".join(map(_inline, MODULES))),
     }
-    return render_to_string("document.html", context | inline)
+    return render_to_string("document.html", context)
 
 
-def _read(name: str) -> str:
-    return (settings.STATICFILES_DIRS[0] / name).read_text()
+def _shared_conditions(runs: list[RunFacts]) -> dict[str, str]:
+    """What all runs had alike. Of the database's many variables, only those that were set."""
+    if not runs:
+        return {}
+    requested = {key for run in runs for key in run.requested}
+    differing = set(conditions.differing([run.observed for run in runs]))
+    observed = runs[0].observed
+    shared = {}
+    for key in conditions.in_order(observed.keys() - differing):
+        is_detail = key.startswith(conditions.SETTING) or key in noise.DETAILS
+        if key in requested or not is_detail:
+            shared[key] = observed[key]
+    return shared
+
+
+def _inline(name: str) -> str:
+    """A static file, in a form that cannot end the element that holds it."""
+    text = (settings.STATICFILES_DIRS[0] / name).read_text()
+    return re.sub("</(script|style)", r"<\\/\1", text)

@@ -1,22 +1,19 @@
 """The numbers in a comparison's tables, each with its look and its link."""
 
-import bisect
-import math
 from dataclasses import dataclass
 
 from runs.analysis import wording
-from runs.analysis.estimates import Estimate, mean
+from runs.analysis.estimates import Estimate
 from runs.analysis.levels import Level
+from runs.reporting.charts import heat_of
 
-HEAT_STEPS = [math.log1p(size) for size in (0.02, 0.05, 0.10, 0.25)]
 
-
-@dataclass
+@dataclass(slots=True)
 class Entry:
     """A number in a table, and the way to its runs."""
 
     text: str
-    url: str
+    url: str = ""
     style: str = ""
     tip: str = ""
     note: str = ""
@@ -24,11 +21,10 @@ class Entry:
 
 @dataclass
 class Row:
-    """A table's row, with None where it has no number."""
+    """A table's row: its labels, and then its numbers, with None where it has none."""
 
-    name: str
+    labels: tuple[str, ...]
     entries: list[Entry | None]
-    colour: int = 0
 
 
 def value_entry(level: Level, decimals: int | None, url: str) -> Entry:
@@ -39,26 +35,26 @@ def value_entry(level: Level, decimals: int | None, url: str) -> Entry:
     return entry
 
 
-def arriving_entry(values: list[float], decimals: int | None, url: str) -> Entry:
-    text = wording.number(mean(values), decimals)
-    return Entry(text, url, "arriving", "Its run has not finished")
+def decimals_for(values: list[float]) -> int:
+    """One number of decimals for some values, which gives the smallest four digits."""
+    if all(value == int(value) for value in values):
+        return 0
+    return wording.decimals_for(min(value for value in values if value))
 
 
-def ratio_entry(estimate: Estimate, url: str) -> Entry:
+def ratio_entry(estimate: Estimate, url: str, higher_is_better: bool) -> Entry:
+    """A ratio, marked with its verdict and coloured by its size."""
     tip: str = estimate.verdict
     if estimate.low:
         tip += f", 95% interval {wording.interval(estimate)}"
     tip += f"; {estimate.n} and {wording.count(estimate.baseline_n, 'run')}"
-    return Entry(wording.ratio(estimate.ratio), url, estimate.verdict, tip)
+    style = f"{estimate.verdict} {heat_style(heat_of(estimate, higher_is_better))}"
+    return Entry(wording.ratio(estimate.ratio), url, style.strip(), tip)
 
 
-def heat_entry(estimate: Estimate, url: str, higher_is_better: bool) -> Entry:
-    """A ratio, coloured by its size."""
-    entry = ratio_entry(estimate, url)
-    if estimate.ratio is not None:
-        step = bisect.bisect(HEAT_STEPS, estimate.size)
-        if estimate.verdict == "inconclusive":
-            step = min(step, 1)  # noise must not shout
-        is_gain = (estimate.ratio > 1) == higher_is_better
-        entry.style += f" gain{step}" if is_gain else f" loss{step}"
-    return entry
+def heat_style(heat: int) -> str:
+    if heat > 0:
+        return f"gain{heat}"
+    if heat < 0:
+        return f"loss{-heat}"
+    return ""

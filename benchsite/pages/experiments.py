@@ -9,6 +9,7 @@ from django.utils.text import slugify
 
 from benchsite.access import Role, needs
 from benchsite.pages.asking import View
+from benchsite.pages.controls import Choice
 from benchsite.pages.document import document
 from benchsite.pages.live import live_part, live_response
 from runs.errors import BadInput
@@ -24,19 +25,21 @@ def experiment(request: HttpRequest, pk: int) -> HttpResponse:
     context = live_part(Run.objects.filter(experiment=pk), "experiment", pk)
     view = View(request, pk)
     context |= view.context()
-    colours = context["layout"].colours
     runs = context["experiment"].runs.select_related("variant", "host", "kernel")
     runs = runs.defer("observed", "steps", "state", "host__facts")
     counts = runs.aggregate(all=Count("id"), measuring=Count("id", filter=Q(profiles_only=False)))
     earlier = 0
     if request.GET.get("runs") != "all":
         earlier = max(0, counts["all"] - LISTED_RUNS)
+    is_eventful = context["layout"].has_values or "progress" in context
     context |= {
-        "runs": [(run, colours.get(run.variant.name)) for run in runs.order_by("id")[earlier:]],
+        "runs": runs.order_by("id")[earlier:],
         "earlier_runs": earlier,
         "repetitions": counts["measuring"],
         "failed": runs.filter(status="failed", retried=False).order_by("-id")[:3],
         "plans": context["experiment"].plans.all(),
+        "lists_runs": True,
+        "opens_on_runs": "runs" in request.GET or not is_eventful,
     }
     return view.render("experiment.html", context)
 
@@ -50,34 +53,36 @@ def picked(request: HttpRequest) -> HttpResponse:
     if view.report:
         context = view.context()
         offered += view.report.experiments
-    context |= {"choices": _choices(offered), "picks": request.GET.getlist("pick")}
+    picks = request.GET.getlist("pick")
+    context["offered"] = _choices(offered, picks)
+    context["is_picking"] = bool(view.problems or len(picks) < 2 or request.GET.get("q"))
     return view.render("picked.html", context)
 
 
-def _choices(experiments: list[Experiment]) -> dict[str, list[tuple[str, str]]]:
-    """By experiment, each pick and its label: every variant, and its hosts if it has several."""
+def _choices(experiments: list[Experiment], picks: list[str]) -> dict[str, list[Choice]]:
+    """By experiment, what can be picked: every variant, and its hosts if it has several."""
     runs = Run.objects.filter(experiment__in=experiments).order_by("-experiment", "variant", "host")
     rows = runs.values_list("experiment__name", "variant", "variant__name", "host__name")
     hosts_of = defaultdict(list)
     for title, variant_id, name, host in rows.distinct():
         hosts_of[title, variant_id, name].append(host)
-    choices = defaultdict(list)
+    choices: dict[str, list[Choice]] = defaultdict(list)
     for (title, variant_id, name), hosts in hosts_of.items():
-        choices[title].append((str(variant_id), name))
+        labels = {str(variant_id): name}
         if len(hosts) > 1:
-            choices[title] += [(f"{variant_id}@{host}", f"{name} on {host}") for host in hosts]
+            labels |= {f"{variant_id}@{host}": f"{name} on {host}" for host in hosts}
+        choices[title] += [Choice(pick, label, pick in picks) for pick, label in labels.items()]
     return dict(choices)
 
 
 @needs(Role.READER)
 def download(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     view = View(request, pk)
-    if view.problems or not view.report:  # a file would not show that it is not what was asked
+    if view.problems or not view.scene:  # a file would not show that it is not what was asked
         raise BadInput(" ".join(view.problems) or "pick some variants")
-    name = slugify(view.report.title)[:100] or "report"
+    name = slugify(view.scene.report.title)[:100] or "report"
     headers = {"Content-Disposition": f'attachment; filename="{name}.html"'}
-    relative = request.GET.get("scale") == "relative"
-    return HttpResponse(document(view.report, relative), headers=headers)
+    return HttpResponse(document(view.scene), headers=headers)
 
 
 @needs(Role.READER)

@@ -3,10 +3,12 @@
 from html import escape
 
 from django import template
+from django.utils.html import json_script
 from django.utils.safestring import mark_safe
 
-from benchsite.pages.entries import Entry
+from benchsite.pages.entries import Entry, Row
 from runs.analysis import wording
+from runs.reporting.charts import Chart
 
 register = template.Library()
 
@@ -17,21 +19,31 @@ for _other in (wording.count, wording.duration, wording.more_runs):
 
 
 @register.filter
-def cells(entries: list[Entry | None]) -> str:
-    """A row's numbers. As a template, this took most of a large page's time."""
-    return mark_safe("".join(map(_cell, entries)))
+def table_rows(rows: list[Row]) -> str:
+    """Rows of numbers. As a template, this took most of a large page's time."""
+    return mark_safe("".join(map(_row, rows)))
+
+
+def _row(row: Row) -> str:
+    labels = "".join(f'<th scope="row">{escape(label)}</th>' for label in row.labels)
+    return f"<tr>{labels}{''.join(map(_cell, row.entries))}</tr>"
 
 
 def _cell(entry: Entry | None) -> str:
     if not entry:
         return '<td class="none">–</td>'
-    text = (
-        f'<a href="{escape(entry.url)}">{escape(entry.text)}</a>'
-        if entry.url
-        else escape(entry.text)
-    )
-    note = f" <small>{escape(entry.note)}</small>" if entry.note else ""
-    return f'<td class="{escape(entry.style)}" title="{escape(entry.tip)}">{text}{note}</td>'
+    text = escape(entry.text)
+    if entry.url:
+        text = f'<a href="{escape(entry.url)}">{text}</a>'
+    if entry.note:
+        text += f" <small>{escape(entry.note)}</small>"
+    return f'<td class="{escape(entry.style)}" title="{escape(entry.tip)}">{text}</td>'
+
+
+@register.filter
+def chart_data(chart: Chart) -> str:
+    """What static/charts.js draws a chart from."""
+    return json_script(chart.as_json())
 
 
 @register.filter

@@ -8,12 +8,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from benchsite.access import Role, needs
-from runs.models import Experiment, Host, Plan, Run, Variant
+from runs.models import Experiment, Host, Measurement, Plan, Run, Variant
+from runs.reporting.drawing import Scene
+from runs.reporting.gallery import Gallery
 from runs.reporting.opening import opening_report
 from workers.runner.progress import progress
 
 AT_ONCE = 30  # runs. The headline of a larger experiment comes after the page
-PER_PAGE = 20
+PER_PAGE = 18
+MOST_IN_A_LEGEND = 6
 MOST_WORDS = 10  # of a search
 
 
@@ -50,8 +53,9 @@ def _matching(query: str) -> QuerySet[Experiment]:
             | Q(mount_options__options__icontains=word)
         )
         variants = Variant.objects.filter(experiment=OuterRef("pk"), name__icontains=word)
+        tests = Measurement.objects.filter(run__experiment=OuterRef("pk"), test__icontains=word)
         text = Q(name__icontains=word) | Q(notes__icontains=word) | Q(credit__icontains=word)
-        experiments = experiments.filter(text | Exists(variants) | Exists(runs))
+        experiments = experiments.filter(text | Exists(variants) | Exists(runs) | Exists(tests))
     return experiments
 
 
@@ -62,10 +66,19 @@ def headline(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _headline(experiment: Experiment) -> dict[str, Any]:
+    """An experiment's largest change, and a small picture of it."""
     report = opening_report(experiment)
+    scene = Scene(report)
+    gallery = Gallery(scene)
     summary = report.headline()
-    baseline = report.comparison.against[summary.variant] if summary else ""
-    return {"report": report, "summary": summary, "baseline": baseline}
+    shown: dict[str, Any] = {"report": report, "summary": summary, "chart": gallery.thumbnail()}
+    if summary:
+        shown["variant"] = scene.label_of(summary.variant)
+        shown["baseline"] = scene.label_of(report.comparison.against[summary.variant])
+    legend = gallery.figures.legend()
+    if not gallery.overview and len(legend) <= MOST_IN_A_LEGEND:
+        shown["legend"] = legend
+    return shown
 
 
 def _running() -> dict[str, Any]:

@@ -10,11 +10,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import urlencode
 
 from benchsite.access import Role, needs
-from benchsite.pages.panels import COLOURS
+from runs.analysis import wording
 from runs.conditions import version_order
 from runs.errors import BadInput
 from runs.models import Kernel, Metric, Variant
-from runs.reporting import measured
+from runs.reporting import charts, measured
 from runs.reporting.bouts import bouts
 from runs.reporting.history import History, HistoryQuestion, Point, history
 from runs.results import Cell
@@ -81,16 +81,18 @@ def across(request: HttpRequest) -> HttpResponse:
 
 
 def _drawn(answer: History) -> dict[str, Any]:
-    lines: dict[str, dict[str, Point]] = defaultdict(dict)
+    points_of: dict[str, list[Point]] = defaultdict(list)
     for point in answer.points:
-        lines[point.line][point.kernel] = point
-    colours = {line: index % COLOURS for index, line in enumerate(lines)}
-    series = [
-        {"name": line, "colour": colours[line], **_series(answer.kernels, points)}
-        for line, points in lines.items()
-    ]
+        points_of[point.line].append(point)
+    colours = charts.colours_for(list(points_of))
     metric = Metric.objects.get(name=answer.metric)
     cell = Cell(answer.test, answer.threads)
+    x = charts.categories("kernel", answer.kernels)
+    chart = charts.Chart(str(cell), x, charts.Axis(metric.unit or metric.name))
+    for line, points in points_of.items():
+        drawn = [_chart_point(point, answer.kernels.index(point.kernel)) for point in points]
+        drawn.sort(key=lambda point: point.x)
+        chart.series.append(charts.Series(line, colours[line], drawn))
     return {
         "history": answer,
         "cell": cell,
@@ -98,21 +100,12 @@ def _drawn(answer: History) -> dict[str, Any]:
         "hosts": answer.hosts,
         "thread_counts": answer.thread_counts,
         "rows": [(point, colours[point.line]) for point in answer.points],
-        "chart": {
-            "title": str(cell),
-            "metric": metric.name,
-            "unit": metric.unit,
-            "kernels": answer.kernels,
-            "series": series,
-        },
+        "chart": chart,
     }
 
 
-def _series(kernels: list[str], by_kernel: dict[str, Point]) -> dict[str, Any]:
-    points = [by_kernel.get(kernel) for kernel in kernels]
-    return {
-        "means": [point.mean if point else None for point in points],
-        "ranges": [[point.low, point.high] if point and point.low else None for point in points],
-        "runs": [point.values if point else [] for point in points],
-        "arriving": [],
-    }
+def _chart_point(point: Point, x: int) -> charts.Point:
+    drawn = charts.Point(x, point.mean, point.low, point.high, text=wording.value(point.mean))
+    if len(point.values) > 1:
+        drawn.runs = point.values
+    return drawn

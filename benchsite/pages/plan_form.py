@@ -164,7 +164,7 @@ class PlanForm:
     def _on_hosts(self, key: str) -> list[str]:
         values = []
         for host in self.chosen_hosts or self.known_hosts:
-            values += host.facts.get(key, ())
+            values += host.choices_for(key)
             if key == "build":
                 values += [build["folder"] for build in host.facts.get("installations", ())]
         return list(dict.fromkeys(values))

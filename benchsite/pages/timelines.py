@@ -1,14 +1,27 @@
 """A chart over time for each quantity, with a line for each run."""
 
+import math
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from runs.analysis.costs import QUANTITIES
 from runs.models import Measurement
+from runs.reporting.charts import Axis, Chart, Point, Series
 
 MOST_POINTS = 600  # of a line
+# What a title begins with, for each source of telemetry.
 SOURCES = {"server": "", "client": "On the client: ", "vmstat": "", "iostat": ""}
 MAIN = ("cpu_user", "cpu_system", "cpu_iowait", "context_switches", "reads", "writes", "write_kib")
+
+
+class Quantity(NamedTuple):
+    side: str
+    name: str
+
+
+class Timeline(NamedTuple):
+    chart: Chart
+    is_main: bool  # the others are folded away
 
 
 def thinned(xs: list[Any], ys: list[Any]) -> list[tuple[float, float]]:
@@ -16,34 +29,60 @@ def thinned(xs: list[Any], ys: list[Any]) -> list[tuple[float, float]]:
     points = [(x, y) for x, y in zip(xs, ys, strict=True) if y is not None]
     if len(points) <= MOST_POINTS:
         return points
-    size = -(-2 * len(points) // MOST_POINTS)
-    stretches = (points[i : i + size] for i in range(0, len(points), size))
-    return sorted({pick(each, key=lambda p: p[1]) for each in stretches for pick in (min, max)})
+    size = math.ceil(2 * len(points) / MOST_POINTS)
+    kept = set()
+    for start in range(0, len(points), size):
+        stretch = points[start : start + size]
+        kept.add(min(stretch, key=_height))
+        kept.add(max(stretch, key=_height))
+    return sorted(kept)
 
 
-def timelines(measurements: list[Measurement], colours: dict[int, int]) -> list[dict[str, Any]]:
-    charts: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
-    for m in (m for m in measurements if hasattr(m, "output")):
-        telemetry = m.output.telemetry
-        sources = [("", m.output.series), *((SOURCES[s], telemetry.get(s, {})) for s in SOURCES)]
-        for side, series in sources:
-            for name in series.keys() - {"second", "cpus"}:
-                line = {"name": str(m.run), "colour": colours[m.run_id]}
-                charts[side, name][str(m.pk)] = line | {
-                    "points": thinned(series["second"], series[name])
-                }
-    if any(name == "qps" for _, name in charts):
-        charts.pop(("", "tps"), None)  # the same shape
-    lines = [line for chart in charts.values() for line in chart.values()]
-    end = max((line["points"][-1][0] for line in lines if line["points"]), default=0)
-    rank = {name: i for i, name in enumerate(QUANTITIES, 1)}
-    return [
-        {
-            "title": side + QUANTITIES.get(name, (name,))[0],
-            "unit": QUANTITIES.get(name, ("", ""))[1],
-            "main": name not in QUANTITIES or (name in MAIN and not side),
-            "end": end,
-            "lines": list(charts[side, name].values()),
-        }
-        for side, name in sorted(charts, key=lambda k: (k[0], rank.get(k[1], 0), "latency" in k[1]))
-    ]
+def _height(point: tuple[float, float]) -> float:
+    return point[1]
+
+
+def timelines(measurements: list[Measurement], colours: dict[int, int]) -> list[Timeline]:
+    """`colours` is by the run's id. All the charts span the same time."""
+    lines_of: dict[Quantity, list[Series]] = defaultdict(list)
+    end = 0.0
+    for measurement in measurements:
+        colour = colours[measurement.run_id]
+        for quantity, points in _points_of(measurement).items():
+            lines_of[quantity].append(Series(str(measurement.run), colour, points, "trace"))
+            if points:
+                end = max(end, points[-1].x)
+    if Quantity("", "qps") in lines_of:
+        lines_of.pop(Quantity("", "tps"), None)  # the same shape
+    return [_timeline(name, lines_of[name], end) for name in sorted(lines_of, key=_rank)]
+
+
+def _points_of(measurement: Measurement) -> dict[Quantity, list[Point]]:
+    """What the benchmark tool reported each second, and then what the hosts did."""
+    if not hasattr(measurement, "output"):
+        return {}
+    output = measurement.output
+    sources = [("", output.series)]
+    sources += [(side, output.telemetry.get(source, {})) for source, side in SOURCES.items()]
+    points_of = {}
+    for side, series in sources:
+        for name in series.keys() - {"second", "cpus"}:
+            points = thinned(series["second"], series[name])
+            points_of[Quantity(side, name)] = [Point(x, y) for x, y in points]
+    return points_of
+
+
+def _rank(quantity: Quantity) -> tuple[str, int, bool]:
+    """The tool's own figures come first, and of those its latencies last."""
+    place = list(QUANTITIES).index(quantity.name) if quantity.name in QUANTITIES else -1
+    return quantity.side, place, "latency" in quantity.name
+
+
+def _timeline(quantity: Quantity, lines: list[Series], end: float) -> Timeline:
+    side, name = quantity
+    title, unit = name, name
+    if name in QUANTITIES:
+        title, unit = QUANTITIES[name][:2]
+    x = Axis("seconds", high=math.ceil(end))
+    chart = Chart(side + title, x, Axis(unit), lines, "timeline")
+    return Timeline(chart, is_main=name not in QUANTITIES or (name in MAIN and not side))

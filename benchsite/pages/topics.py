@@ -78,7 +78,7 @@ def _observed(host: Host, key: str) -> str:
 def _offers_of(host: Host, key: str, in_use_note: str) -> list[Offer]:
     """The values of a condition that the host's check listed."""
     offers = []
-    for value in host.facts.get(key, ()):
+    for value in host.choices_for(key):
         if value == _observed(host, key):
             offers.append(Offer(value, in_use_note, is_in_use=True))
         else:

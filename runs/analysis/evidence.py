@@ -49,6 +49,9 @@ class Finding:
     mean: float
     baseline_mean: float
     size: float  # for ranking
+    ratio: float | None = None  # None where a percentage, or a level near zero, would mislead
+    low: float | None = None
+    high: float | None = None
 
 
 def evidence(runs: Sequence[Sample], against: Mapping[str, str]) -> dict[str, list[Finding]]:
@@ -71,21 +74,32 @@ def evidence(runs: Sequence[Sample], against: Mapping[str, str]) -> dict[str, li
             baseline_mean=pair.baseline.mean,
             size=estimate.size,
         )
+        if _has_a_true_ratio(metric, pair):
+            finding.ratio = estimate.ratio
+            finding.low = estimate.low
+            finding.high = estimate.high
         findings_of.setdefault(variant, []).append(finding)
     for findings in findings_of.values():
         findings.sort(key=lambda finding: (finding.certainty != "clear", -finding.size))
     return findings_of
 
 
+def _has_a_true_ratio(metric: str, pair: Pair) -> bool:
+    """False for a percentage, and where raising a value to its floor has changed the ratio."""
+    _, floor = COSTS[metric]
+    lowest = min(*pair.level.values, *pair.baseline.values)
+    return not metric.endswith("_percent") and lowest >= floor
+
+
 def _in_words(metric: str, pair: Pair, estimate: Estimate) -> str:
-    title, floor = COSTS[metric]
+    title, _ = COSTS[metric]
     if estimate.verdict == "same":
         return f"{title} unchanged"
     before = _brief(pair.baseline.mean)
     after = _brief(pair.level.mean)
     if metric.endswith("_percent"):
         return f"{title} {before}% to {after}%"
-    if min(*pair.level.values, *pair.baseline.values) < floor:  # so the ratio is not the true one
+    if not _has_a_true_ratio(metric, pair):
         return f"{title} {before} to {after}"
     say = wording.change
     if (estimate.high or estimate.ratio or 0) >= 3:

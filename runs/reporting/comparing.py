@@ -256,8 +256,7 @@ def report(experiment: Experiment | None, question: Question | None = None) -> R
         raise Refused("where", f"no run has {' and '.join(question.where)}")
     answered = answer(results, question)
     if question.tests and not any(sample.values for sample in answered.samples):
-        tests = dict.fromkeys(c.test for sample in results.samples.values() for c in sample.values)
-        hint = choose_from(question.tests[0], tests)
+        hint = choose_from(question.tests[0], results.tests)
         raise Refused("tests", f"no test matches {wording.some(question.tests)}: {hint}")
     return answered
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import orjson
 from django.db.models import TextField
@@ -10,7 +11,7 @@ from django.db.models.functions import Cast
 
 from runs import metrics
 from runs.analysis.facts import RunFacts
-from runs.analysis.samples import Sample
+from runs.analysis.samples import Sample, in_order
 from runs.errors import BadInput
 from runs.models import Experiment, Measurement, Metric
 from runs.reporting.question import Question
@@ -29,6 +30,12 @@ class Results:
     metric: Metric
     runs: list[RunFacts]
     samples: dict[int, Sample]  # by the run's id
+
+    @property
+    def tests(self) -> list[str]:
+        """Every test that a run has measured, in the order in which they were run."""
+        cells = in_order(chain.from_iterable(sample.values for sample in self.samples.values()))
+        return list(dict.fromkeys(cell.test for cell in cells))
 
 
 def load(experiment: Experiment | None, question: Question) -> Results:

@@ -1,3 +1,4 @@
+import json
 import sys
 from argparse import ArgumentParser
 from typing import Any
@@ -8,8 +9,18 @@ from runs.analysis.comparison import Comparison
 from runs.errors import BadInput
 from runs.models import Experiment
 from runs.reporting.comparing import report
+from runs.reporting.drawing import ChartQuestion, Drawing, Scene
+from runs.reporting.gallery import Gallery
 from runs.reporting.printing import FORMATS
 from runs.reporting.question import Question
+
+
+def _rendered(scene: Scene, kind: str) -> str:
+    if kind == "html":
+        return document(scene)
+    if kind == "charts":
+        return json.dumps(Gallery(scene).as_json(), indent=2, allow_nan=False)
+    return FORMATS[kind](scene.report)
 
 
 class Command(base.Command):
@@ -17,8 +28,8 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", nargs="?", help="may be left out with --pick")
-        base.add_flags(parser, Question)
-        parser.add_argument("--format", choices=[*FORMATS, "html"], default="text")
+        base.add_flags(parser, ChartQuestion)
+        parser.add_argument("--format", choices=[*FORMATS, "html", "charts"], default="text")
         parser.add_argument("--fail-on-regression", action="store_true", help="exit 3 on `worse`")
 
     def handle(self, *_: Any, name: str | None, **options: Any) -> None:
@@ -31,8 +42,8 @@ class Command(base.Command):
         if is_redirected or options["format"] == "csv":
             for warning in answer.warnings:
                 self.say(f"Warning: {warning.message}")
-        render = FORMATS.get(options["format"], document)
-        self.stdout.write(render(answer))
+        scene = Scene(answer, Drawing.of(options))
+        self.stdout.write(_rendered(scene, options["format"]))
         if options["fail_on_regression"]:
             self.gate(answer.comparison)
 
