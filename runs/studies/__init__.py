@@ -73,6 +73,14 @@ STUDIES = (
         "cfq",
         "XtraDB with 100 warehouses, under each of four schedulers.",
     ),
+    Study(
+        "mariadb-versions.csv",
+        "MariaDB from 10.2 to 12.1",
+        "Mark Callaghan, November 2025, github.com/mdcallag/mytools",
+        "",
+        "Twenty releases under 31 sysbench tests, with 40 clients on a server of 48 cores, and "
+        "one run of each. The server's configuration changes at 11.4.",
+    ),
 )
 
 

@@ -34,7 +34,7 @@ def test_geometric_means(study, baseline, ratio):
 
 def test_every_study_is_credited_and_its_export_imports_back(tmp_path):
     load_studies()
-    assert Experiment.objects.exclude(credit="").count() == 7
+    assert Experiment.objects.exclude(credit="").count() == 8
     for study in STUDIES:
         (tmp_path / study.file).write_text(manage("export_results", study.name))
         manage("import_results", tmp_path / study.file, "--experiment", study.file)
