@@ -41,14 +41,6 @@ class Disk(Tunable):
                 asked[key] = requested[key]
         return asked
 
-    def survey(self, rig: Rig) -> dict[str, Any]:
-        """The schedulers that every disk under the data offers."""
-        files = rig.shell.read(*(f"{disk}/queue/scheduler" for disk in self._under(rig)))
-        by_disk = [set(re.findall(r"[\w-]+", text)) for text in files.values()]
-        if not by_disk:
-            return {"io_scheduler": []}
-        return {"io_scheduler": sorted(set.intersection(*by_disk))}
-
     def survey(self, rig: Rig) -> HostFacts:
         """The schedulers that every disk under the data offers."""
         files = rig.shell.read(*_queue_files(_disks_under_the_data(rig), "scheduler"))
