@@ -25,7 +25,11 @@ urlpatterns = [
     path("experiments/<int:id>/compare/", comparisons.Compare.as_view()),
     path("experiments/<int:id>/compare.md", comparisons.CompareMarkdown.as_view()),
     path("experiments/<int:id>/charts/", comparisons.Charts.as_view()),
-    path("experiments/<int:id>/scalability/", comparisons.Scalability.as_view(), name="api-scalability"),
+    path(
+        "experiments/<int:id>/scalability/",
+        comparisons.Scalability.as_view(),
+        name="api-scalability",
+    ),
     path("experiments/<int:id>/repeat/", experiments.RepeatRuns.as_view()),
     path("experiments/<int:id>/cell/", evidence.Explain.as_view()),
     path("experiments/<int:id>/profile/", evidence.TakeProfiles.as_view()),
