@@ -5,11 +5,35 @@ change the host, so a replay takes exactly those that were recorded, in their or
 of them, the code may look at the host in any order, and as often as it likes.
 """
 
+import json
 from contextlib import suppress
+from pathlib import Path
 
+import pytest
+
+from tests.servers import FIXTURES
+from workers import keys
 from workers.errors import Unreachable
+from workers.hosts import registry
 from workers.rig import _AS_ROOT
+from workers.shell import shell_for
 from workers.shell.base import TIMEOUT, Done, Shell
+
+IN_THE_LAB = pytest.param("lab", marks=[pytest.mark.lab, pytest.mark.xdist_group("lab")])
+
+
+def recorded(name):
+    return json.loads((FIXTURES / "lab" / f"{name}.json").read_text())
+
+
+def reach(host, guest):
+    """A shell on the guest. It pins the key without the check that add_host would make."""
+    key = Path(guest.add_host[4])
+    for field, value in registry.split_destination(guest.add_host[2]).items():
+        setattr(host, field, value)
+    host.host_key = key.with_name("host_key.pub").read_text()
+    host.private_key = keys.seal(key.read_text())
+    return shell_for(host)
 
 
 class NotRecorded(AssertionError):

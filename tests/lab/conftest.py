@@ -12,6 +12,7 @@ from tests.servers import FIXTURES, ROOT
 # Everything that a run may change, read without benchsite's help. The order of mounts and the
 # size of those in memory differ from boot to boot by themselves.
 STATE = """
+mkdir -p -m 700 /var/tmp/benchsite-1000
 uname -r; cat /proc/cmdline; sudo grub-editenv - list | grep -v '=$'
 grep -v /run/ /proc/mounts | sed -E 's/,(size|nr_inodes|fd|pipe_ino)=[0-9k]+//g' | sort
 ls /boot/grub /var/tmp/benchsite-1000 /dev/shm; ls -d /sys/fs/cgroup/benchsite* 2>/dev/null

@@ -4,15 +4,10 @@ Each test runs in two ways. In the lab it changes the guest, and RECORD=1 keeps 
 answered. Everywhere else, CI included, it is replayed from that recording.
 """
 
-import json
-from pathlib import Path
-
 import pytest
 
 from runs.models import Change, Experiment, Host
-from tests.recording import Player, Recorder
-from tests.servers import FIXTURES
-from workers import keys
+from tests.recording import IN_THE_LAB, Player, Recorder, reach, recorded
 from workers.conditions import all_conditions, wrapped
 from workers.errors import HostError
 from workers.hosts import registry
@@ -20,14 +15,12 @@ from workers.lease import Lease
 from workers.rig import _WRITE
 from workers.runner.bench import Bench
 from workers.runner.steps import steps_for
-from workers.shell import shell_for
 
 pytestmark = pytest.mark.django_db
 
 FOLDER = "/var/tmp/benchsite-1000/run-1-recorded"
 DATA = f"{FOLDER}/data"
 SCRATCH = "/dev/vdb"
-IN_THE_LAB = pytest.param("lab", marks=[pytest.mark.lab, pytest.mark.xdist_group("lab")])
 
 
 class Trial:
@@ -97,27 +90,17 @@ class Trial:
         return self.run.host.facts["kernel"]
 
 
-def _reach(host, guest):
-    """Pins the guest's key, without the check that add_host would make."""
-    key = Path(guest.add_host[4])
-    for field, value in registry.split_destination(guest.add_host[2]).items():
-        setattr(host, field, value)
-    host.host_key = key.with_name("host_key.pub").read_text()
-    host.private_key = keys.seal(key.read_text())
-    return shell_for(host)
-
-
 @pytest.fixture(params=["replayed", IN_THE_LAB])
 def trial(request, monkeypatch, record):
     name = request.node.originalname.removeprefix("test_")
-    reach = {"kind": "ssh", "address": "lab.invalid", "user": "bench", "host_key": "none"}
-    host = Host.objects.create(name="lab", allowed=["reboot", "tune", "drop-caches"], **reach)
+    nowhere = {"kind": "ssh", "address": "lab.invalid", "user": "bench", "host_key": "none"}
+    host = Host.objects.create(name="lab", allowed=["reboot", "tune", "drop-caches"], **nowhere)
     if request.param == "lab":
         guest = request.getfixturevalue("guest")
         before = guest.state()
-        shell = Recorder(_reach(host, guest))
+        shell = Recorder(reach(host, guest))
     else:
-        shell = Player(json.loads((FIXTURES / "lab" / f"{name}.json").read_text()))
+        shell = Player(recorded(name))
     monkeypatch.setattr("workers.stage.shell_for", lambda *_: shell)
     monkeypatch.setattr(registry, "shell_for", lambda *_: shell)
     yield Trial(host, shell)

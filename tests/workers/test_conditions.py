@@ -1,6 +1,5 @@
 """What the lab tests show on a guest, replayed from what that guest answered."""
 
-import json
 import re
 import subprocess
 from fnmatch import fnmatch
@@ -11,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runs.models import Host
-from tests.servers import FIXTURES, program
+from tests.recording import recorded
+from tests.servers import program
 from workers.boot import loaders
 from workers.boot.effects import effect
 from workers.conditions import all_conditions
@@ -22,10 +22,6 @@ from workers.disks import devices
 from workers.errors import HostError
 from workers.rig import Rig
 from workers.shell.base import Done
-
-
-def recorded(name):
-    return json.loads((FIXTURES / "lab" / f"{name}.json").read_text())
 
 
 class Replay(Rig):
