@@ -119,7 +119,9 @@ def test_a_differential_flame_graph(site, page, tmp_path):
         which = ["e", "--test=t", "--threads=1", f"--variant={name}"]
         site.manage("profile", *which, "--upload", tmp_path / name)
     assert site.manage("profile", *which, "--print").stdout == "main;lock;<b> 50\nmain;work 50\n"
-    page.goto(f"{site.url}/experiments/8/cell/?test=t&threads=1")
+    listed = site.api("experiments/")["results"]
+    [number] = [experiment["id"] for experiment in listed if experiment["name"] == "e"]
+    page.goto(f"{site.url}/experiments/{number}/cell/?test=t&threads=1")
     page.get_by_role("link", name="against its baseline").click()
     expect(page.locator("#functions tbody tr").first).to_have_text("<b>50.000.0050.0050.00")
     page.get_by_label("Search functions").fill("LOCK")
@@ -132,7 +134,7 @@ def test_a_differential_flame_graph(site, page, tmp_path):
 def test_findings_are_ranked_by_certainty_and_size():
     for name, system, iowait in (("a", 100, 8), ("b", 131, 51)):
         for n in (0.999, 1, 1.001):
-            metrics = {"qps": 1, "cpu_system_us_per_op": system * n, "iowait_percent": iowait * n}
+            metrics = {"qps": n, "cpu_system_us_per_op": system * n, "iowait_percent": iowait * n}
             metrics |= {"context_switches_per_op": 2 * n, "reads_per_op": system * 1e-6}
             store_posted(
                 {

@@ -220,6 +220,7 @@ def check(host: Host) -> Host:
         host.check_error = str(error)
     host.checked_at = timezone.now()
     host.save(update_fields=["facts", "check_error", "checked_at"])
+    host.refresh_from_db(fields=["key_changed"])  # connecting notes it in the database alone
     return host
 
 
