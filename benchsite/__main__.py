@@ -21,14 +21,16 @@ def main() -> None:
 
 
 def _help() -> str:
+    """The list of benchsite's own commands. Django's help would bury them among its own."""
     django.setup()
     apps = management.get_commands()
+    our_commands = sorted(name for name in apps if apps[name] == "benchsite")
     lines = [f"Usage: {Path(sys.argv[0]).name} COMMAND [--help]", ""]
-    for name in sorted(name for name in apps if apps[name] == "benchsite"):
-        lines.append(f"  {name:16}{management.load_command_class('benchsite', name).help}")
-    return "\n".join(
-        [*lines, "", "Django's own, such as check and shell, work too: help --commands"]
-    )
+    for name in our_commands:
+        command = management.load_command_class("benchsite", name)
+        lines.append(f"  {name:16}{command.help}")
+    lines += ["", "Django's own, such as check and shell, work too: help --commands"]
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":

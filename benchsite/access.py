@@ -17,6 +17,8 @@ OPERATORS = "operators"
 
 
 class Role(IntEnum):
+    """What someone may do. Each role may do all that the lower ones may."""
+
     ANYONE = 0
     READER = 1  # results, but no addresses, SSH users or logs
     VIEWER = 2
@@ -25,20 +27,28 @@ class Role(IntEnum):
 
 
 def role_of(user: Any) -> Role:
+    """The role of a request's user, who may be anonymous."""
     if not user.is_authenticated:
-        return Role.READER if settings.READ_WITHOUT_SIGN_IN else Role.ANYONE
+        if settings.READ_WITHOUT_SIGN_IN:
+            return Role.READER
+        return Role.ANYONE
     if user.is_superuser:
         return Role.ADMINISTRATOR
     if not hasattr(user, "operates"):  # a user object lasts one request
         user.operates = user.groups.filter(name=OPERATORS).exists()
-    return Role.OPERATOR if user.operates else Role.VIEWER
+    if user.operates:
+        return Role.OPERATOR
+    return Role.VIEWER
 
 
 View = TypeVar("View", bound=Callable)
 
 
 def needs(role: Role) -> Callable[[View], View]:
-    """A view without this is for administrators only, so that none is left open by oversight."""
+    """Marks a view with the role that it needs.
+
+    A view without this is for administrators only, so that none is left open by oversight.
+    """
 
     def mark(view: View) -> View:
         view.role = role  # type: ignore[attr-defined]
@@ -48,17 +58,22 @@ def needs(role: Role) -> Callable[[View], View]:
 
 
 def role_for(view: Callable | None) -> Role:
+    """The role that a view needs."""
     return getattr(view, "role", Role.ADMINISTRATOR)
 
 
 def in_templates(request: HttpRequest) -> dict[str, Any]:
-    role = role_of(request.user) if hasattr(request, "user") else Role.ANYONE
-    return {"is": {each.name.lower(): role >= each for each in Role}}
+    """Lets a template ask whether its user has a role or a higher one, as in `is.operator`."""
+    held = Role.ANYONE
+    if hasattr(request, "user"):
+        held = role_of(request.user)
+    return {"is": {role.name.lower(): held >= role for role in Role}}
 
 
 def user_named(name: str, role: Role) -> User:
-    """`role` is for a user who is new. Nobody has a password until they set one."""
-    if user := User.objects.filter(username=name).first():
+    """The user of this name. One who is new is made with `role`, and without a password."""
+    user = User.objects.filter(username=name).first()
+    if user:
         if not user.is_active:
             raise BadInput(f"the user {name!r} is deactivated")
         return user
@@ -75,12 +90,16 @@ def user_named(name: str, role: Role) -> User:
 
 @transaction.atomic
 def set_role(user: User, role: Role | None) -> None:
-    """With no role, the user can do nothing, and their sign-ins and tokens end for good."""
+    """Gives a user a role. None deactivates them, which ends their sign-ins and tokens for good."""
     user.is_active = role is not None
-    user.is_superuser = user.is_staff = role == Role.ADMINISTRATOR
+    user.is_superuser = role == Role.ADMINISTRATOR
+    user.is_staff = user.is_superuser
     user.save()
     user.groups.clear()
     if role == Role.OPERATOR:
         operators, _ = Group.objects.get_or_create(name=OPERATORS)
         user.groups.add(operators)
-    audit(f"made {user} {role.name.lower() if role else 'inactive'}")
+    if role:
+        audit(f"made {user} {role.name.lower()}")
+    else:
+        audit(f"made {user} inactive")

@@ -1,3 +1,5 @@
+"""Tokens in Django's admin, and a line in the audit trail for all that is done there."""
+
 from typing import Any
 
 from django.contrib import admin

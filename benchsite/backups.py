@@ -5,8 +5,9 @@ import gzip
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,16 +25,20 @@ APPS = ("auth", "benchsite", "runs")
 # Django makes permissions anew, and workers say again that they are alive.
 LEFT_OUT = ("permission", "permissions", "runs.worker")
 FORMAT = "benchsite backup 1"
+BATCH_SIZE = 500
 
 
 def _models(registry: Any) -> list[type[models.Model]]:
-    every = registry.get_models(include_auto_created=True)
-    return [
-        m for m in every if m._meta.app_label in APPS and not m._meta.label_lower.endswith(LEFT_OUT)
-    ]
+    """The models of an app registry whose rows a backup holds."""
+    kept = []
+    for model in registry.get_models(include_auto_created=True):
+        if model._meta.app_label in APPS and not model._meta.label_lower.endswith(LEFT_OUT):
+            kept.append(model)
+    return kept
 
 
 def _key_mark() -> str:
+    """A mark that tells whether two sites have the same secret key, without revealing it."""
     return salted_hmac("backup", "", algorithm="sha256").hexdigest()[:16]
 
 
@@ -41,13 +46,23 @@ def _as_base64(blob: bytes) -> str:
     return base64.b64encode(blob).decode()
 
 
-def write(path: Path) -> int:
-    """From one snapshot, which holds up nobody. Returns the number of rows."""
+def _head() -> dict[str, Any]:
+    """A backup's first line: its format, the migrations that it stands at, and its key's mark."""
     leaves = MigrationExecutor(connection).loader.graph.leaf_nodes()
-    head = {"format": FORMAT, "migrations": [n for n in leaves if n[0] in APPS], "key": _key_mark()}
-    draft, count = path.with_name(f"{path.name}.{os.getpid()}.part"), 0
-    isolation = "ISOLATION LEVEL REPEATABLE READ" * (connection.vendor == "postgresql")
-    connection.cursor().execute(f"BEGIN {isolation}")  # atomic() would take SQLite's write lock
+    migrations = [(app, name) for app, name in leaves if app in APPS]
+    return {"format": FORMAT, "migrations": migrations, "key": _key_mark()}
+
+
+def write(path: Path) -> int:
+    """Writes a backup from one snapshot, which holds up nobody. Returns the number of rows."""
+    head = _head()
+    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
+    count = 0
+    # By hand, since atomic() would take SQLite's write lock.
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    else:
+        connection.cursor().execute("BEGIN")
     try:
         draft.touch(0o600)
         with gzip.open(draft, "wb", compresslevel=3) as file:
@@ -67,7 +82,7 @@ def write(path: Path) -> int:
 
 
 def read(path: Path) -> bool:
-    """Into an empty site. Returns whether it has the secret key of the site that was backed up."""
+    """Reads a backup into an empty site. Returns whether the two have the same secret key."""
     try:
         with gzip.open(path) as file:
             head = json.loads(file.readline(10_000))
@@ -82,30 +97,43 @@ def read(path: Path) -> bool:
 
 
 def _load(file: IO[bytes] | gzip.GzipFile, migrations: list[Any]) -> None:
-    """The tables go back to the backup's version to take it. The next command migrates them."""
+    """Takes the empty tables back to the backup's version, and fills them from its lines.
+
+    The next command migrates them forward again.
+    """
     executor = MigrationExecutor(connection)
     if not all(node in executor.loader.graph for node in migrations):
         raise BadInput("a newer benchsite made this backup")
-    if any(m._default_manager.exists() for m in _models(apps) if m.__name__ != "Site"):
+    if _site_has_data():
         raise BadInput("this site is not empty: restore into a new BENCHSITE_HOME or database")
     executor.migrate(migrations)
-    tables = {
-        m._meta.label_lower: m for m in _models(executor.loader.project_state(migrations).apps)
-    }
+    old_registry = executor.loader.project_state(migrations).apps
+    tables = {model._meta.label_lower: model for model in _models(old_registry)}
     with transaction.atomic():
         tables["runs.site"]._default_manager.all().delete()
         # Not orjson, which would round a whole number of over 64 bits.
-        for label, lines in groupby(map(json.loads, file), key=lambda line: line[0]):
-            rows = _rows(tables[label], (row for _, row in lines))
-            while batch := list(islice(rows, 500)):
-                tables[label]._default_manager.bulk_create(batch)
+        for label, lines in groupby(map(json.loads, file), key=itemgetter(0)):
+            _insert(tables[label], (row for _, row in lines))
         for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
             connection.cursor().execute(statement)
 
 
-def _rows(model: type[models.Model], rows: Iterable[dict[str, Any]]) -> Iterator[models.Model]:
+def _site_has_data() -> bool:
+    """Whether any table has a row. That of `Site` does not count, since any command may make it."""
+    for model in _models(apps):
+        if model.__name__ != "Site" and model._default_manager.exists():
+            return True
+    return False
+
+
+def _insert(model: type[models.Model], rows: Iterable[dict[str, Any]]) -> None:
+    """Stores a table's rows a batch at a time, so that a backup of any size fits in memory."""
     fields = {field.attname: field for field in model._meta.fields}
-    return (
-        model(**{name: fields[name].to_python(value) for name, value in row.items()})
-        for row in rows
-    )
+    batch = []
+    for row in rows:
+        values = {name: fields[name].to_python(value) for name, value in row.items()}
+        batch.append(model(**values))
+        if len(batch) == BATCH_SIZE:
+            model._default_manager.bulk_create(batch)
+            batch = []
+    model._default_manager.bulk_create(batch)

@@ -1,3 +1,5 @@
+"""The checks that stand before every view, and what becomes of a view's BadInput."""
+
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +19,21 @@ POLICY = (
 )
 
 
+def _body_limit(request: HttpRequest) -> int:
+    """The bytes that a request's body may have. An import may have more than the rest."""
+    if request.path in ("/import/", "/api/v1/imports/"):
+        return MAX_BYTES
+    return settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+
+
+def _declared_size(request: HttpRequest) -> int:
+    """The bytes that a request says its body has. Zero if it does not say."""
+    digits = request.META.get("CONTENT_LENGTH", "")
+    if digits.isdecimal():
+        return int(digits[:30])
+    return 0
+
+
 class Guard:
     """What holds for every page: the role that it needs, its policy, and how bad input ends."""
 
@@ -33,11 +50,11 @@ class Guard:
         return response
 
     def process_view(self, request: HttpRequest, view: Callable, *_: Any) -> HttpResponse | None:
+        """Refuses a request that is too large, or whose user lacks the view's role."""
         if "%00" in request.get_full_path():  # PostgreSQL cannot even look for one
             return error_page(request, 400, "The address holds a NUL character.")
-        is_upload = request.path in ("/import/", "/api/v1/imports/")
-        limit = MAX_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if (size := request.META.get("CONTENT_LENGTH", "")).isdecimal() and int(size[:30]) > limit:
+        limit = _body_limit(request)
+        if _declared_size(request) > limit:
             too_large = f"The body is over the limit of {limit // 2**20} MiB."
             if going_back.is_from_a_form(request):
                 return going_back.refuse_unread(request, too_large)
@@ -52,6 +69,7 @@ class Guard:
         return going_back.ask_to_sign_in(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        """Shows a BadInput at the form that caused it, or else on a page of its own."""
         if not isinstance(error, BadInput):
             return None
         if going_back.is_from_a_form(request):

@@ -1,4 +1,4 @@
-"""Ways to sign in without a password. Only a hash of each secret is stored."""
+"""Tokens and sign-in links, and the records by which a request that comes twice acts once."""
 
 import hashlib
 import secrets
@@ -21,6 +21,8 @@ def _digest(secret: str) -> str:
 
 
 class Secret(models.Model):
+    """A way to sign in without a password. Only a hash of its secret is stored."""
+
     digest = models.CharField(max_length=64, unique=True, editable=False)
     user = models.ForeignKey(User, models.CASCADE)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
@@ -33,13 +35,14 @@ class Secret(models.Model):
 
     @classmethod
     def issue(cls, user: User) -> str:
+        """Makes one for a user, and returns its secret. Nobody can read that again."""
         secret = _new_secret()
         cls._default_manager.create(user=user, digest=_digest(secret))
         return secret
 
 
 class Token(Secret):
-    """For the API."""
+    """What a script sends to the API, to act as its user."""
 
     NAME_LENGTH = 100
     PREFIX_LENGTH = 6  # of 40 characters: enough to tell tokens apart, and no help in guessing
@@ -53,8 +56,13 @@ class Token(Secret):
     @property
     def label(self) -> str:
         """What tells this token from the user's others. Those of release 0.1.0 have no prefix."""
-        mark = f"{self.prefix}…" if self.prefix else f"number {self.pk}"
-        return f"{self.name} ({mark})" if self.name else mark
+        if self.prefix:
+            mark = f"{self.prefix}…"
+        else:
+            mark = f"number {self.pk}"
+        if self.name:
+            return f"{self.name} ({mark})"
+        return mark
 
     @classmethod
     def issue(cls, user: User, name: str = "") -> str:
@@ -70,7 +78,11 @@ class Token(Secret):
 
     @classmethod
     def owner(cls, secret: str) -> User | None:
-        """In SQL, and with what role_of() asks: the ORM took a sixth of a post's time over this."""
+        """The active user who has this token, if any.
+
+        It is plain SQL, since the ORM took a sixth of a post's time over this. It also fetches
+        `operates`, which saves role_of() a query.
+        """
         query = """
             SELECT u.*, EXISTS (
                 SELECT 1 FROM auth_user_groups m JOIN auth_group g ON g.id = m.group_id
@@ -82,6 +94,8 @@ class Token(Secret):
 
 
 class SignInLink(Secret):
+    """A link that signs its user in once."""
+
     LASTS = timedelta(days=1)
 
     @classmethod
@@ -93,10 +107,15 @@ class SignInLink(Secret):
 
     @classmethod
     def redeem(cls, secret: str) -> User | None:
+        """Uses up a link, and returns its user. None if it is unknown, used or too old."""
         fresh = cls.objects.filter(created_at__gt=timezone.now() - cls.LASTS, user__is_active=True)
         link = fresh.filter(digest=_digest(secret)).first()
-        # Of two requests at once, only one deletes the row.
-        return link.user if link and cls.objects.filter(pk=link.pk).delete()[0] else None
+        if not link:
+            return None
+        deleted, _ = cls.objects.filter(pk=link.pk).delete()
+        if not deleted:  # another request has just used it
+            return None
+        return link.user
 
 
 class Answer(models.Model):

@@ -16,12 +16,16 @@ gc.set_threshold(50_000, 20, 100)
 
 ROOT = Path(__file__).resolve().parent.parent
 # A wheel has the templates and static files inside the package. A checkout has them beside it.
-_FILES = ROOT / "benchsite" if (ROOT / "benchsite" / "templates").exists() else ROOT
+if (ROOT / "benchsite" / "templates").exists():
+    _FILES = ROOT / "benchsite"
+else:
+    _FILES = ROOT
 _data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
 HOME = Path(os.environ.get("BENCHSITE_HOME") or f"{_data}/benchsite").expanduser().absolute()
 
 
 def _stored_secret() -> str:
+    """The secret key in the data folder, which the first command makes."""
     file = HOME / "secret-key"
     if not file.exists():
         draft = HOME / f"secret-key.{os.getpid()}"
@@ -47,9 +51,9 @@ if _site.scheme not in ("http", "https") or not _site.hostname or _site.path:
     sys.exit("BENCHSITE_URL must look like https://bench.example.org, with no path.")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _site.hostname]
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
-READ_WITHOUT_SIGN_IN = _site.hostname in ("localhost", "127.0.0.1", "::1") or (
-    os.environ.get("BENCHSITE_PUBLIC", "").lower() in ("1", "true", "yes")
-)
+_is_local = _site.hostname in ("localhost", "127.0.0.1", "::1")
+_is_public = os.environ.get("BENCHSITE_PUBLIC", "").lower() in ("1", "true", "yes")
+READ_WITHOUT_SIGN_IN = _is_local or _is_public
 if _site.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
@@ -69,10 +73,13 @@ AUTH_PASSWORD_VALIDATORS = [
 
 ADDRESS = SITE_URL or os.environ.get("BENCHSITE_SERVED_AT", "http://127.0.0.1:8000")
 _smtp = urlsplit(os.environ.get("BENCHSITE_SMTP_URL", ""))
-EMAIL_USE_SSL, EMAIL_USE_TLS = _smtp.scheme == "smtps", _smtp.scheme == "submission"
-EMAIL_HOST, EMAIL_TIMEOUT = _smtp.hostname or "", 10
+EMAIL_USE_SSL = _smtp.scheme == "smtps"
+EMAIL_USE_TLS = _smtp.scheme == "submission"
+EMAIL_HOST = _smtp.hostname or ""
+EMAIL_TIMEOUT = 10
 EMAIL_PORT = _smtp.port or {"smtps": 465, "submission": 587}.get(_smtp.scheme, 25)
-EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_smtp.username or ""), unquote(_smtp.password or "")
+EMAIL_HOST_USER = unquote(_smtp.username or "")
+EMAIL_HOST_PASSWORD = unquote(_smtp.password or "")
 DEFAULT_FROM_EMAIL = os.environ.get("BENCHSITE_EMAIL_FROM", f"benchsite@{_site.hostname}")
 
 # Storage and broker
@@ -94,11 +101,15 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = os.environ.get("REDIS_URL", "")
 BROKER_FILE = HOME / "broker.sqlite3"
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{BROKER_FILE}"
-CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"socket_connect_timeout": 3, "socket_timeout": 5, "max_retries": 1}
-    if REDIS_URL
-    else {"connect_args": {"timeout": 20}}
-)
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
+if REDIS_URL:
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "socket_connect_timeout": 3,
+        "socket_timeout": 5,
+        "max_retries": 1,
+    }
+else:
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"connect_args": {"timeout": 20}}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

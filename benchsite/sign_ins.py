@@ -14,7 +14,7 @@ from benchsite.models import SignInLink, Token
 
 @receiver(pre_save, sender=User)
 def _when_activity_changes(instance: User, **_: Any) -> None:
-    """A signal, since the admin changes users too.
+    """Ends a user's ways in. It is a signal, since Django's admin changes users too.
 
     Reactivation counts as well, for users whom release 0.1.0 deactivated and left their secrets.
     """
@@ -23,6 +23,7 @@ def _when_activity_changes(instance: User, **_: Any) -> None:
 
 
 def end_all(user: User) -> None:
+    """Deletes a user's sign-in links, tokens and sessions."""
     SignInLink.objects.filter(user=user).delete()
     for token in Token.objects.filter(user=user):
         token.revoke()

@@ -36,7 +36,7 @@ class Lines(Texts):
 
 
 class ImportForm(forms.Form):
-    """Beside these it takes `files`, and a label for one file as KEY:NAME."""
+    """The fields of an import. It also takes `files`, and one file's label as a field KEY:NAME."""
 
     text = forms.CharField(required=False, strip=False)
     paths = Texts(required=False)  # an upload's own name has lost its folders
@@ -51,6 +51,7 @@ class ImportForm(forms.Form):
     dry_run = forms.BooleanField(required=False, widget=forms.TextInput)  # so that 0 is false
 
     def readings(self) -> list[Reading]:
+        """What each file holds, with its labels. Nothing is stored."""
         if not self.is_valid():
             raise BadInput(fields={name: str(errors[0]) for name, errors in self.errors.items()})
         labels = read_pairs(self.cleaned_data["set"])
@@ -63,6 +64,7 @@ class ImportForm(forms.Form):
 
     @cached_property
     def labels_by_file(self) -> dict[str, dict[str, str]]:
+        """The labels that were typed for single files, by the file's name."""
         labels: dict[str, dict[str, str]] = defaultdict(dict)
         for field, value in self.data.items():
             key, colon, name = field.partition(":")
@@ -71,6 +73,7 @@ class ImportForm(forms.Form):
         return dict(labels)
 
     def _unpacked(self) -> Iterator[File]:
+        """The plain files within the uploads, and then the pasted text as one more."""
         unpacker = Unpacker()
         uploads = self.files.getlist("files")
         names = self.cleaned_data["paths"]

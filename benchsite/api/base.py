@@ -20,7 +20,9 @@ from runs import jsontext
 from runs.errors import BadInput, Conflict
 from runs.validation import choose_from
 
-PAGE_SIZE, MAX_PAGE_SIZE = 100, 1000
+PAGE_SIZE = 100
+MAX_PAGE_SIZE = 1000
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 class TooLarge(exceptions.APIException):
@@ -38,7 +40,7 @@ class JsonParser(parsers.BaseParser):
         try:
             if rb"\u0000" in body.replace(rb"\\", b""):  # PostgreSQL cannot even look for one
                 raise BadInput("the body holds a NUL character")
-            return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+            return orjson.loads(body.removeprefix(_BYTE_ORDER_MARK))
         except orjson.JSONDecodeError as error:
             raise BadInput(f"the body is not valid JSON: {error}") from None
 
@@ -49,11 +51,13 @@ class JsonRenderer(renderers.BaseRenderer):
     charset = None
 
     def render(self, data: Any, *_: Any, **__: Any) -> bytes:
-        return b"" if data is None else jsontext.dumps(data, default=str)
+        if data is None:
+            return b""
+        return jsontext.dumps(data, default=str)
 
 
 class AlwaysJson(negotiation.DefaultContentNegotiation):
-    """`Accept: text/csv` on export.csv is no reason to refuse, nor to word an error otherwise."""
+    """Ignores the Accept header, so that no route refuses one, and errors are always JSON."""
 
     def select_renderer(self, request: Request, renderers: Any, *_: Any, **__: Any) -> Any:
         return renderers[0], renderers[0].media_type
@@ -61,43 +65,59 @@ class AlwaysJson(negotiation.DefaultContentNegotiation):
 
 class TokenAuthentication(authentication.TokenAuthentication):
     def authenticate_credentials(self, key: str) -> tuple[Any, Any]:
-        if not (user := Token.owner(key)):
+        user = Token.owner(key)
+        if not user:
             raise exceptions.AuthenticationFailed("The token is not known, or was revoked.")
         return user, None
 
 
 class HasRole(permissions.BasePermission):
+    """Lets a request through if its user has the role that the view's method needs."""
+
     def has_permission(self, request: Request, view: Any) -> bool:
         method = str(request.method).lower()
-        handler = getattr(view, "get" if method in ("head", "options") else method, None)
+        if method in ("head", "options"):
+            method = "get"
+        handler = getattr(view, method, None)
         if not handler:
-            raise exceptions.MethodNotAllowed(method.upper())
-        self.message = f"This takes the {role_for(handler).name.lower()} role."
-        return role_of(request.user) >= role_for(handler)
+            raise exceptions.MethodNotAllowed(str(request.method).upper())
+        needed = role_for(handler)
+        self.message = f"This takes the {needed.name.lower()} role."
+        return role_of(request.user) >= needed
 
 
 def error_response(error: Exception, context: Any) -> Response | None:
+    """The API's answer to an error. None for a bug, which Django then logs and answers with 500."""
     if isinstance(error, UnreadablePostError):
         error = BadInput("the body did not arrive whole")
     if isinstance(error, BadInput):
-        status = 409 if isinstance(error, Conflict) else 400
+        status = 400
+        if isinstance(error, Conflict):
+            status = 409
         return Response({"detail": str(error), "fields": error.fields}, status)
     if isinstance(error, Http404 | ObjectDoesNotExist):
         error = exceptions.NotFound(str(error))
     if not isinstance(error, exceptions.APIException):
         return None
-    headers = {"WWW-Authenticate": "Token"} if error.status_code == 401 else {}
+    headers = {}
+    if error.status_code == 401:
+        headers["WWW-Authenticate"] = "Token"
     return Response({"detail": str(error.detail), "fields": {}}, error.status_code, headers=headers)
 
 
 def only(known: list[str], handler: Callable[..., Any]) -> Callable[..., Any]:
-    """Refuses other parameters: a mistyped filter, if ignored, would give the wrong numbers."""
+    """Makes a handler refuse query parameters that are not `known`.
+
+    A mistyped filter would give the wrong numbers, if it were ignored.
+    """
 
     @wraps(handler)
     def guarded(view: Any, request: Request, **kwargs: Any) -> Any:
         for name in request.query_params:
             if name not in (*known, "format"):  # clients of REST framework add format=json by habit
-                hint = choose_from(name[:100], known) if known else "this route takes none"
+                hint = "this route takes none"
+                if known:
+                    hint = choose_from(name[:100], known)
                 raise BadInput(fields={name[:100]: f"is not a parameter; {hint}"})
         return handler(view, request, **kwargs)
 
@@ -105,17 +125,26 @@ def only(known: list[str], handler: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def whole(request: Request, name: str) -> int | None:
+    """The whole number in a query parameter. None if it is absent or empty."""
     text = request.query_params.get(name, "")
-    if text and not (text.isascii() and text.isdecimal() and len(text) < 19):
+    if not text:
+        return None
+    if not (text.isascii() and text.isdecimal() and len(text) < 19):
         raise BadInput(fields={name: "must be a whole number"})
-    return int(text) if text else None
+    return int(text)
 
 
 def page(request: Request, rows: QuerySet, shape: Any) -> Response:
-    """By id, so that rows added or deleted meanwhile shift nothing."""
+    """One page of a list, with `shape` making each row's JSON.
+
+    Pages go by id, so that rows that are added or deleted meanwhile shift nothing.
+    """
     size = min(whole(request, "limit") or PAGE_SIZE, MAX_PAGE_SIZE)
-    found = list(rows.filter(id__gt=whole(request, "cursor") or 0).order_by("id")[: size + 1])
-    following = None
-    if len(found) > size:
-        following = replace_query_param(request.build_absolute_uri(), "cursor", found[size - 1].pk)
-    return Response({"next": following, "results": [shape(row) for row in found[:size]]})
+    last_seen = whole(request, "cursor") or 0
+    # One row more than a page tells whether another page follows.
+    fetched = list(rows.filter(id__gt=last_seen).order_by("id")[: size + 1])
+    shown = fetched[:size]
+    next_url = None
+    if len(fetched) > size:
+        next_url = replace_query_param(request.build_absolute_uri(), "cursor", shown[-1].pk)
+    return Response({"next": next_url, "results": [shape(row) for row in shown]})

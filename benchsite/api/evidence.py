@@ -1,3 +1,5 @@
+"""The routes that help to find out why: what moved with a cell, telemetry and profiles."""
+
 from typing import Any
 
 from django.http import HttpResponse
@@ -25,13 +27,20 @@ class Explain(APIView):
     def get(self, request: Request, id: int) -> Response:
         """What moved with one cell's result."""
         asked = CellQuestion.of(request.query_params.lists())
-        found = report(get_object_or_404(Experiment, pk=id), asked)
-        return Response(Explanation(found, Cell(asked.test, asked.threads)).as_json())
+        answer = report(get_object_or_404(Experiment, pk=id), asked)
+        return Response(Explanation(answer, Cell(asked.test, asked.threads)).as_json())
 
 
 def measurement_json(m: Measurement) -> dict[str, Any]:
-    fields = ("id", "test", "threads", "metrics", "errors", "remarks")
-    return {"run": m.run_id} | {name: getattr(m, name) for name in fields}
+    return {
+        "run": m.run_id,
+        "id": m.pk,
+        "test": m.test,
+        "threads": m.threads,
+        "metrics": m.metrics,
+        "errors": m.errors,
+        "remarks": m.remarks,
+    }
 
 
 class OneMeasurement(APIView):
@@ -39,10 +48,12 @@ class OneMeasurement(APIView):
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
         """With its series, and its telemetry by source."""
-        found = get_object_or_404(Measurement, pk=id)
-        output = getattr(found, "output", None)
-        more = {name: getattr(output, name, {}) for name in ("series", "telemetry")}
-        return Response(measurement_json(found) | more)
+        measurement = get_object_or_404(Measurement, pk=id)
+        by_second: dict[str, Any] = {"series": {}, "telemetry": {}}
+        if hasattr(measurement, "output"):
+            by_second["series"] = measurement.output.series
+            by_second["telemetry"] = measurement.output.telemetry
+        return Response(measurement_json(measurement) | by_second)
 
 
 class TakeProfiles(APIView):
@@ -54,10 +65,19 @@ class TakeProfiles(APIView):
 
 
 def _profile_json(profile: Profile, against: Profile | None = None) -> dict[str, Any]:
-    seen = profiles.viewed(profile, against)
-    fields = {name: getattr(profile, name) for name in ("id", "test", "threads", "kind", "note")}
-    fields |= {"run": profile.run_id, "host": profile.run.host.name}
-    return fields | {name: seen[name] for name in ("unit", "functions", "warnings")}
+    viewed = profiles.viewed(profile, against)
+    return {
+        "id": profile.pk,
+        "test": profile.test,
+        "threads": profile.threads,
+        "kind": profile.kind,
+        "note": profile.note,
+        "run": profile.run_id,
+        "host": profile.run.host.name,
+        "unit": viewed["unit"],
+        "functions": viewed["functions"],
+        "warnings": viewed["warnings"],
+    }
 
 
 class Profiles(APIView):
@@ -66,7 +86,8 @@ class Profiles(APIView):
     def post(self, request: Request) -> Response:
         asked = validate(shapes.ProfileUpload, request.data)
         measurement = get_object_or_404(Measurement, pk=asked.measurement)
-        return Response(_profile_json(profiles.upload(measurement, asked.kind, asked.folded)), 201)
+        profile = profiles.upload(measurement, asked.kind, asked.folded)
+        return Response(_profile_json(profile), 201)
 
 
 class OneProfile(APIView):
@@ -74,8 +95,10 @@ class OneProfile(APIView):
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
         """Its heaviest functions, or those that grew most against another profile."""
-        other = whole(request, "against")
-        against = None if other is None else get_object_or_404(Profile, pk=other)
+        against_id = whole(request, "against")
+        against = None
+        if against_id is not None:
+            against = get_object_or_404(Profile, pk=against_id)
         return Response(_profile_json(get_object_or_404(Profile, pk=id), against))
 
 

@@ -1,3 +1,5 @@
+"""The routes that list, launch, change and export experiments."""
+
 from typing import Any
 
 from django.http import FileResponse
@@ -22,16 +24,25 @@ XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 def variant_json(v: Variant) -> dict[str, Any]:
-    return {"id": v.pk, "experiment": v.experiment_id, "name": v.name} | {
+    return {
+        "id": v.pk,
+        "experiment": v.experiment_id,
+        "name": v.name,
         "conditions": v.conditions,
         "workload": v.workload,
     }
 
 
 def as_json(experiment: Experiment) -> dict[str, Any]:
-    fields = ("id", "name", "notes", "credit", "workload", "metrics", "created_at")
-    return {name: getattr(experiment, name) for name in fields} | {
-        "variants": [variant_json(variant) for variant in experiment.variants.all()]
+    return {
+        "id": experiment.pk,
+        "name": experiment.name,
+        "notes": experiment.notes,
+        "credit": experiment.credit,
+        "workload": experiment.workload,
+        "metrics": experiment.metrics,
+        "created_at": experiment.created_at,
+        "variants": [variant_json(variant) for variant in experiment.variants.all()],
     }
 
 
@@ -62,7 +73,8 @@ class OneExperiment(APIView):
     @endpoint("annotate_experiment", shapes.Experiment, takes=ExperimentNotes)
     @needs(Role.OPERATOR)
     def patch(self, request: Request, id: int) -> Response:
-        annotate(experiment := get_object_or_404(Experiment, pk=id), request.data)
+        experiment = get_object_or_404(Experiment, pk=id)
+        annotate(experiment, request.data)
         return Response(as_json(experiment))
 
     @endpoint("delete_experiment", {204: None})
@@ -85,11 +97,12 @@ class Cancel(APIView):
     @endpoint("cancel_experiment", shapes.Cancelled)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
-        return Response({"cancelled": cancel(get_object_or_404(Experiment, pk=id).runs.all())})
+        experiment = get_object_or_404(Experiment, pk=id)
+        return Response({"cancelled": cancel(experiment.runs.all())})
 
 
 def _download(request: Request, id: int, kind: str, content_type: str) -> FileResponse:
-    """It states its length, so that a client can tell when it was cut short."""
+    """An export as a file. It states its length, so that a client can tell if it was cut short."""
     experiment = get_object_or_404(Experiment, pk=id)
     file = export_file(kind, experiment, Selection.of(request.query_params.lists()))
     name = f"{slugify(experiment.name) or id}.{kind}"

@@ -1,3 +1,5 @@
+"""The routes for hosts, and for the commands that are registered to run on them."""
+
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -19,28 +21,33 @@ RUNNABLE = Host.objects.exclude(kind=Host.Kind.IMPORTED)
 
 
 def as_json(host: Host) -> dict[str, Any]:
-    fields = (
-        "id",
-        "name",
-        "kind",
-        "address",
-        "port",
-        "user",
-        "allowed",
-        "scratch_device",
-        "scratch_identity",
-        "paused",
-        "key_changed",
-    )
-    held = getattr(host, "reservation", None)
+    problem = ""
+    changed = []
+    if hasattr(host, "reservation"):
+        problem = host.reservation.problem
+        changed = [change.what for change in Change.objects.filter(run=host.reservation.run_id)]
     return {
-        name: getattr(host, name) for name in (*fields, "facts", "checked_at", "check_error")
-    } | {
-        "out_of_service": held.problem if held else "",
-        "changed": [change.what for change in Change.objects.filter(run=held.run_id)]
-        if held
-        else [],
+        "id": host.pk,
+        "name": host.name,
+        "kind": host.kind,
+        "address": host.address,
+        "port": host.port,
+        "user": host.user,
+        "allowed": host.allowed,
+        "scratch_device": host.scratch_device,
+        "scratch_identity": host.scratch_identity,
+        "paused": host.paused,
+        "key_changed": host.key_changed,
+        "facts": host.facts,
+        "checked_at": host.checked_at,
+        "check_error": host.check_error,
+        "out_of_service": problem,
+        "changed": changed,
     }
+
+
+def _command_json(command: Registered) -> dict[str, str]:
+    return {"name": command.name, "line": command.line}
 
 
 class Hosts(APIView):
@@ -53,7 +60,8 @@ class Hosts(APIView):
     @needs(Role.ADMINISTRATOR)
     def post(self, request: Request) -> Response:
         """Registers a host and checks it."""
-        return Response(as_json(registry.add(validate(registry.NewHost, request.data))), 201)
+        new = validate(registry.NewHost, request.data)
+        return Response(as_json(registry.add(new)), 201)
 
 
 class OneHost(APIView):
@@ -77,7 +85,8 @@ class OneHost(APIView):
     @needs(Role.OPERATOR)
     def patch(self, request: Request, id: int) -> Response:
         paused = validate(shapes.Pause, request.data).paused
-        return Response(as_json(registry.pause(get_object_or_404(Host, pk=id), paused)))
+        host = get_object_or_404(Host, pk=id)
+        return Response(as_json(registry.pause(host, paused)))
 
     @endpoint("delete_host", {204: None})
     @needs(Role.ADMINISTRATOR)
@@ -91,7 +100,8 @@ class Check(APIView):
     @endpoint("check_host", shapes.Host)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
-        return Response(as_json(registry.check(get_object_or_404(RUNNABLE, pk=id))))
+        host = get_object_or_404(RUNNABLE, pk=id)
+        return Response(as_json(registry.check(host)))
 
 
 class Allow(APIView):
@@ -99,7 +109,8 @@ class Allow(APIView):
     @needs(Role.ADMINISTRATOR)
     def post(self, request: Request, id: int) -> Response:
         """Sets all that runs may do to the host."""
-        asked, host = validate(shapes.Allowance, request.data), get_object_or_404(Host, pk=id)
+        asked = validate(shapes.Allowance, request.data)
+        host = get_object_or_404(Host, pk=id)
         return Response(as_json(registry.allow(host, asked.allowed, asked.scratch_device)))
 
 
@@ -118,14 +129,15 @@ class Copy(APIView):
     @needs(Role.OPERATOR)
     def delete(self, request: Request, id: int, name: str) -> Response:
         """Deletes one of the copies of loaded data that the host's facts list."""
-        return Response(as_json(registry.delete_copy(get_object_or_404(Host, pk=id), name)))
+        host = get_object_or_404(Host, pk=id)
+        return Response(as_json(registry.delete_copy(host, name)))
 
 
 class Commands(APIView):
     @endpoint("list_commands", shapes.page_of(shapes.Registered), **shapes.PAGING)
     @needs(Role.VIEWER)
     def get(self, request: Request) -> Response:
-        return page(request, Registered.objects.all(), lambda c: {"name": c.name, "line": c.line})
+        return page(request, Registered.objects.all(), _command_json)
 
     @endpoint("register_command", {201: shapes.Registered}, takes=shapes.Registered)
     @needs(Role.ADMINISTRATOR)

@@ -1,3 +1,5 @@
+"""The routes that list, make and undo imports."""
+
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -19,8 +21,11 @@ UPLOAD = {
     "type": "object",
     "properties": {
         "files": {"type": "array", "items": {"type": "string", "format": "binary"}},
-        **{name: {"type": "string"} for name in ("text", "experiment")},
-        **dict.fromkeys(("paths", "set", "pattern"), _TEXTS),
+        "text": {"type": "string"},
+        "experiment": {"type": "string"},
+        "paths": _TEXTS,
+        "set": _TEXTS,
+        "pattern": _TEXTS,
         "dry_run": {"type": "boolean"},
     },
 }
@@ -42,7 +47,9 @@ class Imports(APIView):
     @needs(Role.VIEWER)
     def get(self, request: Request) -> Response:
         experiment = whole(request, "experiment")
-        rows = Import.objects.filter(**{} if experiment is None else {"experiment": experiment})
+        rows = Import.objects.all()
+        if experiment is not None:
+            rows = rows.filter(experiment=experiment)
         return page(request, rows, as_json)
 
     @endpoint(
@@ -57,9 +64,13 @@ class Imports(APIView):
         readings = posted.readings()
         dry_run = posted.cleaned_data["dry_run"]
         report = files.store_files(readings, dry_run)
-        imports = [] if dry_run else [as_json(each.imported) for each in report.stored]
-        found = {"imports": imports, "files": [file.as_json() for file in report.files]}
-        return Response(found, 201 if imports else 200)
+        imports = []
+        if not dry_run:
+            imports = [as_json(stored.imported) for stored in report.stored]
+        body = {"imports": imports, "files": [file.as_json() for file in report.files]}
+        if imports:
+            return Response(body, 201)
+        return Response(body, 200)
 
 
 class OneImport(APIView):

@@ -1,6 +1,5 @@
 """Lists of what runs are made of, and the filters that they share with the list of runs."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from django.db.models import Q, QuerySet, TextField
@@ -36,22 +35,36 @@ class RunFilter(Query):
     where: Pairs = Field([], description="KEY=VALUE, exactly as requested or observed")
 
     def of_runs(self, at: str = "") -> Q:
-        fields = {"variant": "variant__name", "host": "host__name"}
-        given = self.model_dump(
-            include=set(RunFilter.model_fields) - {"where"}, exclude_defaults=True
-        )
-        found = Q(**{at + fields.get(name, name): value for name, value in given.items()})
-        wanted: dict[str, list[str]] = {}
-        for key, _, value in (pair.partition("=") for pair in self.where):
-            try:
-                wanted.setdefault(check_key(key), []).append(value)
-            except ValueError as error:
-                raise BadInput(fields={"where": str(error)}) from None
-        for key, values in wanted.items():
-            sides = (KeyTextTransform(key, at + side) for side in ("requested", "observed"))
-            asked, seen = (Q(In(Cast(side, TextField()), values)) for side in sides)
-            found &= asked | seen
-        return found
+        """The filters as a query on runs. To filter another model, `at` leads to its run."""
+        lookups = {"variant": "variant__name", "host": "host__name"}
+        plain_filters = set(RunFilter.model_fields) - {"where"}
+        query = Q()
+        for name, value in self.model_dump(include=plain_filters, exclude_defaults=True).items():
+            query &= Q(**{at + lookups.get(name, name): value})
+        for key, values in _values_by_key(self.where).items():
+            was_requested = _holds_one_of(f"{at}requested", key, values)
+            was_observed = _holds_one_of(f"{at}observed", key, values)
+            query &= was_requested | was_observed
+        return query
+
+
+def _values_by_key(pairs: list[str]) -> dict[str, list[str]]:
+    """The values that KEY=VALUE pairs give for each key."""
+    values_by_key: dict[str, list[str]] = {}
+    for pair in pairs:
+        key, _, value = pair.partition("=")
+        try:
+            key = check_key(key)
+        except ValueError as error:
+            raise BadInput(fields={"where": str(error)}) from None
+        values_by_key.setdefault(key, []).append(value)
+    return values_by_key
+
+
+def _holds_one_of(json_field: str, key: str, values: list[str]) -> Q:
+    """The query for rows whose JSON field has one of these values under a key."""
+    text = Cast(KeyTextTransform(key, json_field), TextField())
+    return Q(In(text, values))
 
 
 class MeasurementFilter(RunFilter):
@@ -60,8 +73,12 @@ class MeasurementFilter(RunFilter):
     threads: int | None = Field(None, ge=1, lt=2**31)
 
 
-def _fields(*names: str) -> Callable[[Any], dict[str, Any]]:
-    return lambda row: {name: getattr(row, name) for name in ("id", *names)}
+def _kernel_json(kernel: Kernel) -> dict[str, Any]:
+    return {"id": kernel.pk, "release": kernel.release, "boot_params": kernel.boot_params}
+
+
+def _mount_json(mount: MountOptions) -> dict[str, Any]:
+    return {"id": mount.pk, "filesystem": mount.filesystem, "options": mount.options}
 
 
 class Measurements(APIView):
@@ -75,9 +92,8 @@ class Measurements(APIView):
     def get(self, request: Request) -> Response:
         asked = MeasurementFilter.of(request.query_params.lists())
         own = asked.model_dump(include={"run", "test", "threads"}, exclude_defaults=True)
-        return page(
-            request, Measurement.objects.filter(asked.of_runs("run__"), **own), measurement_json
-        )
+        rows = Measurement.objects.filter(asked.of_runs("run__"), **own)
+        return page(request, rows, measurement_json)
 
 
 class Variants(APIView):
@@ -86,7 +102,8 @@ class Variants(APIView):
     def get(self, request: Request) -> Response:
         """Those with a run that passes the filters."""
         rows: QuerySet = Variant.objects.all()
-        if wanted := RunFilter.of(request.query_params.lists()).of_runs():
+        wanted = RunFilter.of(request.query_params.lists()).of_runs()
+        if wanted:
             rows = rows.filter(pk__in=Run.objects.filter(wanted).values("variant"))
         return page(request, rows, variant_json)
 
@@ -95,11 +112,11 @@ class Kernels(APIView):
     @endpoint("list_kernels", shapes.page_of(shapes.Kernel), **shapes.PAGING)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
-        return page(request, Kernel.objects.all(), _fields("release", "boot_params"))
+        return page(request, Kernel.objects.all(), _kernel_json)
 
 
 class Mounts(APIView):
     @endpoint("list_mount_options", shapes.page_of(shapes.MountOptions), **shapes.PAGING)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
-        return page(request, MountOptions.objects.all(), _fields("filesystem", "options"))
+        return page(request, MountOptions.objects.all(), _mount_json)

@@ -1,3 +1,5 @@
+"""The routes that list, store, annotate, cancel and retry runs."""
+
 from django.shortcuts import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -28,8 +30,10 @@ class Runs(APIView):
     @needs(Role.OPERATOR)
     def post(self, request: Request) -> Response:
         """Stores a finished run. The same repetition with the same values again gives 200."""
-        run, new = store_posted(request.data)
-        return Response(run_summary(run), 201 if new else 200)
+        run, is_new = store_posted(request.data)
+        if is_new:
+            return Response(run_summary(run), 201)
+        return Response(run_summary(run), 200)
 
 
 class OneRun(APIView):
@@ -42,7 +46,8 @@ class OneRun(APIView):
     @needs(Role.OPERATOR)
     def patch(self, request: Request, id: int) -> Response:
         """Sets its notes, excludes it, or brings it back."""
-        annotate(run := get_object_or_404(Run, pk=id), request.data)
+        run = get_object_or_404(Run, pk=id)
+        annotate(run, request.data)
         return Response(run_summary(run))
 
 
@@ -50,7 +55,8 @@ class Cancel(APIView):
     @endpoint("cancel_run", shapes.Cancelled)
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
-        return Response({"cancelled": cancel(Run.objects.filter(pk=Run.objects.get(pk=id).pk))})
+        run = Run.objects.get(pk=id)
+        return Response({"cancelled": cancel(Run.objects.filter(pk=run.pk))})
 
 
 class Retry(APIView):
@@ -58,5 +64,6 @@ class Retry(APIView):
     @needs(Role.OPERATOR)
     def post(self, request: Request, id: int) -> Response:
         """Queues a failed run again, once."""
-        queued = retry(Run.objects.filter(pk=get_object_or_404(Run, pk=id).pk))
+        run = get_object_or_404(Run, pk=id)
+        queued = retry(Run.objects.filter(pk=run.pk))
         return Response(queued.as_json())

@@ -16,6 +16,8 @@ from runs.reporting.question import Query
 
 
 class Command(BaseCommand):
+    """A command that migrates first, and ends in one plain line if its input is bad."""
+
     requires_system_checks: list[str] = []  # they would import the whole site for every command
     uses_database = True
 
@@ -35,17 +37,21 @@ class Command(BaseCommand):
             sys.exit(141)
 
     def say(self, text: str) -> None:
-        """Progress and warnings, which are not results."""
+        """Prints progress or a warning to standard error. Results go to standard output."""
         self.stderr.write(text, style_func=str)
 
 
 def add_flags(parser: ArgumentParser, schema: type[Query]) -> None:
+    """Gives a command a flag for each parameter of a question."""
     for name, field in schema.model_fields.items():
-        action = "append" if schema.takes_many(name) else "store"
+        action = "store"
+        if schema.takes_many(name):
+            action = "append"
         parser.add_argument(f"--{name.replace('_', '-')}", action=action, help=field.description)
 
 
 def migrate() -> None:
+    """Brings the database up to date. Of several commands that start at once, one does it."""
     with (settings.HOME / "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         executor = MigrationExecutor(connection)

@@ -7,31 +7,29 @@ from django.db.models import QuerySet
 from benchsite.management import processes
 from runs.analysis.wording import count, duration
 from runs.errors import BadInput
-from runs.models import LogLine, Run
+from runs.models import Host, LogLine, Run
 from workers.queue import any_worker
 from workers.runner.progress import progress
 
 
 def follow(runs: QuerySet[Run], say: Callable[[str], None]) -> None:
-    """Brings a worker of its own for as long as the site has none."""
-    stopping, worker = processes.told_to_stop(), None
-    lines = LogLine.objects.filter(run__in=runs).select_related("run__variant", "run__host")
+    """Says the runs' log until they have ended. If the site has no worker, it brings its own."""
+    stopping = processes.told_to_stop()
+    worker = None
     seen: set[int] = set()  # not a high-water mark: ids need not be committed in order
     try:
         while True:
             state = progress(runs)
-            new = set(lines.values_list("id", flat=True)) - seen
-            for line in lines.filter(id__gte=min(new)) if new else ():
-                if line.pk not in seen:
-                    seen.add(line.pk)
-                    left = f"{duration(state.seconds_left)} left" if state else "done"
-                    say(f"[{left}] {line.run}: {line.text}")
+            left = "done"
+            if state:
+                left = f"{duration(state.seconds_left)} left"
+            for line in _unseen_lines(runs, seen):
+                seen.add(line.pk)
+                say(f"[{left}] {line.run}: {line.text}")
             if not state:
                 return
             if state.stuck:
-                host = state.on_hold[0]
-                why = host.reservation.problem if hasattr(host, "reservation") else ""
-                raise BadInput(f"{host} {host.hold}. {why}")
+                raise BadInput(_why_on_hold(state.on_hold[0]))
             if worker and worker.ended:
                 raise BadInput("the worker has stopped, and the runs are still queued")
             if not worker and not any_worker():
@@ -41,11 +39,29 @@ def follow(runs: QuerySet[Run], say: Callable[[str], None]) -> None:
     finally:
         if worker:
             processes.stop(worker)
-            if note := left_running():
+            note = left_running()
+            if note:
                 say(note)
 
 
+def _unseen_lines(runs: QuerySet[Run], seen: set[int]) -> list[LogLine]:
+    """The lines of the runs' log whose ids are not among `seen`."""
+    lines = LogLine.objects.filter(run__in=runs).select_related("run__variant", "run__host")
+    unseen = set(lines.values_list("id", flat=True)) - seen
+    if not unseen:
+        return []
+    return [line for line in lines.filter(id__gte=min(unseen)) if line.pk not in seen]
+
+
+def _why_on_hold(host: Host) -> str:
+    problem = ""
+    if hasattr(host, "reservation"):
+        problem = host.reservation.problem
+    return f"{host} {host.hold}. {problem}"
+
+
 def left_running() -> str:
+    """A note on the runs that are under way with no worker to carry on. Empty if there are none."""
     running = Run.objects.filter(status=Run.Status.RUNNING).select_related("experiment", "host")
     if any_worker() or not running:
         return ""

@@ -17,14 +17,17 @@ WORKER = ("benchsite", "worker")
 
 
 def _end_with_parent() -> None:
-    """So that not even SIGKILL leaves a web server behind, holding the port."""
+    """Has the kernel end this child with its parent, so that no SIGKILL leaves a port held."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 class Child:
+    """A Python module, run as a child process. It inherits the file descriptors in `keep_open`."""
+
     def __init__(self, module_and_arguments: Sequence[str], keep_open: Sequence[int] = ()) -> None:
-        self.argv, self.keep_open = [sys.executable, "-m", *module_and_arguments], keep_open
+        self.argv = [sys.executable, "-m", *module_and_arguments]
+        self.keep_open = keep_open
         self.start()
 
     def start(self) -> None:
@@ -45,6 +48,7 @@ class Child:
 
 
 def stop(*children: Child) -> None:
+    """Asks the children to end, and kills any that has not after ten seconds."""
     for child in children:
         child.process.terminate()
     for child in children:
@@ -56,8 +60,10 @@ def stop(*children: Child) -> None:
 
 
 def told_to_stop() -> threading.Event:
+    """An event that is set by Ctrl-C, by SIGTERM, or when the terminal closes."""
     event = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+        under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not under_nohup:
             signal.signal(number, lambda *_: event.set())
     return event

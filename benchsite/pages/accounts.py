@@ -1,3 +1,5 @@
+"""Signing in, and a user's own page, with their password and tokens."""
+
 from datetime import timedelta
 from http import HTTPStatus
 from typing import Any
@@ -23,7 +25,8 @@ from runs.errors import BadInput
 from runs.models import Event, audit
 
 FAILED = "failed to sign in"
-MOST_FAILURES, WITHIN = 5, timedelta(minutes=10)  # for one name
+MOST_FAILURES = 5  # for one name
+WITHIN = timedelta(minutes=10)
 LINK_USED_AT = "link_used_at"  # in the session
 LINK_VOUCHES_FOR = timedelta(hours=1)  # in place of the old password
 
@@ -33,12 +36,15 @@ class TokenForm(forms.Form):
 
 
 class SignIn(LoginView):
+    """Django's sign-in page, which here locks a name after too many wrong passwords."""
+
     template_name = "sign_in.html"
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         typed = User.normalize_username(request.POST.get("username", "").strip()).replace("\0", "")
-        # Any other text may be a password in the wrong field.
-        name = typed if User.objects.filter(username=typed).exists() else "(an unknown user)"
+        name = typed
+        if not User.objects.filter(username=typed).exists():
+            name = "(an unknown user)"  # what was typed may be a password in the wrong field
         # Noted first, so that attempts made at once all count.
         attempt = Event.objects.create(who=name, what=FAILED)
         recent = Event.objects.filter(who=name, what=FAILED, at__gt=timezone.now() - WITHIN)
@@ -60,7 +66,8 @@ sign_out = needs(Role.ANYONE)(LogoutView.as_view())
 @needs(Role.ANYONE)
 @require_GET
 def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
-    if user := SignInLink.redeem(secret):
+    user = SignInLink.redeem(secret)
+    if user:
         login(request, user)
         request.session[LINK_USED_AT] = timezone.now().timestamp()
     elif not request.user.is_authenticated:
@@ -99,6 +106,7 @@ def _page(
 
 
 def _came_by_link(request: HttpRequest) -> bool:
+    """Whether this session used a sign-in link so lately that it needs no old password."""
     seconds_since = timezone.now().timestamp() - request.session.get(LINK_USED_AT, 0)
     return seconds_since < LINK_VOUCHES_FOR.total_seconds()
 

@@ -1,3 +1,5 @@
+"""The pages for errors. The API gets the same messages as JSON."""
+
 from http import HTTPStatus
 
 from django.http import HttpRequest, HttpResponse, JsonResponse

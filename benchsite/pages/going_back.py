@@ -110,7 +110,8 @@ def _typed(form: QueryDict) -> Typed:
 
 def _pages_behind(request: HttpRequest) -> Iterator[str]:
     """Where a form may have been, likeliest first: /runs/1/retry/ belongs to /runs/1/."""
-    if origin := origin_of(request):
+    origin = origin_of(request)
+    if origin:
         yield origin
     path = PurePosixPath(request.path)
     for folder in (path, *path.parents):

@@ -1,3 +1,5 @@
+"""The address that a monitor watches."""
+
 from django.db import DatabaseError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
@@ -13,4 +15,6 @@ def healthz(request: HttpRequest) -> JsonResponse:
         state = {"database": True, "worker": any_worker()}
     except DatabaseError:
         state = {"database": False, "worker": False}
-    return JsonResponse(state, status=200 if state["worker"] else 503)
+    if state["worker"]:
+        return JsonResponse(state)
+    return JsonResponse(state, status=503)

@@ -95,7 +95,8 @@ class SshHostForm(HostForm):
         self.sealed_key = ""
 
     def clean(self) -> None:
-        if pasted := self.cleaned_data.get("key"):
+        pasted = self.cleaned_data.get("key")
+        if pasted:
             self._keep(pasted.replace("\r\n", "\n"))
         elif "keyed" not in self.data:
             return

@@ -1,3 +1,5 @@
+"""The Import page, with its preview, and undoing an import."""
+
 from typing import Any
 
 from django.contrib import messages
@@ -18,7 +20,10 @@ EDITABLE = {"variant": "variants", "test": "tests", "threads": "threads"}
 
 @needs(Role.OPERATOR)
 def form(request: HttpRequest) -> HttpResponse:
-    """The browser keeps the files, and sends them again with each change of the preview."""
+    """Shows the form, previews what was posted, or stores it.
+
+    The browser keeps the files, and sends them again with each change of the preview.
+    """
     if request.method != "POST":
         names = Experiment.objects.order_by("-id").values_list("name", flat=True)[:50]
         return render(request, "import.html", {"experiments": names})
@@ -41,16 +46,13 @@ def form(request: HttpRequest) -> HttpResponse:
     shown = readings[:SHOWN]
     if "problem" in context and not readings:  # the mistake may be in one of these rows
         shown = [files.Reading(name) for name in posted.labels_by_file]
-    skipped = frozenset(posted.cleaned_data["skip"])
-    rows = [_row(posted, reading) for reading in shown if reading.name not in skipped]
-    for name in posted.cleaned_data["skip"]:
-        rows.append(_row(posted, files.Reading(name)) | {"skipped": True})
-    context["rows"] = rows
+    context["rows"] = _rows(posted, shown)
     context["unshown"] = len(readings[SHOWN:])
     return render(request, "parts/import_preview.html", context)
 
 
 def _go_to_results(request: HttpRequest, report: files.Report) -> HttpResponse:
+    """Sends the browser to the experiment, with a message on what was stored."""
     total = sum(stored.measurements for stored in report.stored)
     message = f"Imported {count(total, 'measurement')}."
     completed = sum(len(stored.imported.completed) for stored in report.stored)
@@ -64,14 +66,22 @@ def _go_to_results(request: HttpRequest, report: files.Report) -> HttpResponse:
     return HttpResponse(headers={"HX-Redirect": url})
 
 
+def _rows(posted: ImportForm, readings: list[files.Reading]) -> list[dict[str, Any]]:
+    """The rows of the preview: the files to import, and then those that the user skips."""
+    skipped = frozenset(posted.cleaned_data["skip"])
+    rows = [_row(posted, reading) for reading in readings if reading.name not in skipped]
+    for name in posted.cleaned_data["skip"]:
+        rows.append(_row(posted, files.Reading(name)) | {"skipped": True})
+    return rows
+
+
 def _row(posted: ImportForm, reading: files.Reading) -> dict[str, Any]:
     """A file's row of the preview, with what was typed in it."""
     row = reading.as_json()
     typed = posted.labels_by_file.get(reading.name, {})
-    row["inputs"] = [
-        {"key": key, "typed": typed.get(key, ""), "understood": row[listed]}
-        for key, listed in EDITABLE.items()
-    ]
+    row["inputs"] = []
+    for key, listed in EDITABLE.items():
+        row["inputs"].append({"key": key, "typed": typed.get(key, ""), "understood": row[listed]})
     return row
 
 
@@ -80,4 +90,5 @@ def _row(posted: ImportForm, reading: files.Reading) -> dict[str, Any]:
 def undo(request: HttpRequest, pk: int) -> HttpResponse:
     imported = get_object_or_404(Import, pk=pk)
     messages.success(request, f"Removed {count(files.undo(imported), 'measurement')}.")
-    return redirect(Experiment.objects.filter(pk=imported.experiment_id).first() or "home")
+    experiment = Experiment.objects.filter(pk=imported.experiment_id).first()
+    return redirect(experiment or "home")  # the undo may have deleted it

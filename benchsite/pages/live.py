@@ -12,7 +12,12 @@ from workers.runner.progress import progress
 
 
 def live_part(runs: QuerySet[Run], page: str, pk: int) -> dict[str, Any]:
-    if not (state := progress(runs)):
+    """The context that shows the runs' progress. Empty once they have all ended.
+
+    `page` and `pk` name the page that they are on: a run's or an experiment's.
+    """
+    state = progress(runs)
+    if not state:
         return {}
     states = runs.aggregate(
         queued=Count("id", filter=Q(status="queued")),

@@ -39,7 +39,9 @@ class Command(base.Command):
 
     def handle(self, *_: Any, replace: bool = False, **options: Any) -> None:
         new = _new_host(options)
-        before = Host.named(new.name) if replace else Host()
+        before = Host()
+        if replace:
+            before = Host.named(new.name)
         if _uses_the_sites_key(new, before):
             self.say(f"The host's authorized_keys must hold: {keys.site_public_key()}")
         try:
@@ -49,7 +51,10 @@ class Command(base.Command):
                 raise BadInput(f"{error}: set BENCHSITE_KEY_PASSPHRASE") from None
             new.passphrase = getpass("The key's passphrase: ")
             host = registry.add(new, replace)
-        self.stdout.write(f"{'Changed' if replace else 'Added'} {host.name}.")
+        if replace:
+            self.stdout.write(f"Changed {host.name}.")
+        else:
+            self.stdout.write(f"Added {host.name}.")
         if before.allowed and not new.allow and not host.allowed:
             self.stdout.write(
                 f"With a new key it may be another machine, so it no longer allows: "
@@ -73,6 +78,7 @@ class Command(base.Command):
 
 
 def _new_host(options: dict[str, Any]) -> registry.NewHost:
+    """The host that the flags describe. A flag that was left out leaves its field unset."""
     fields = {}
     for name in registry.NewHost.model_fields:
         if options.get(name) is not None:
@@ -84,6 +90,7 @@ def _new_host(options: dict[str, Any]) -> registry.NewHost:
 
 
 def _uses_the_sites_key(new: registry.NewHost, before: Host) -> bool:
+    """Whether the host will be reached with benchsite's own key, once this change is made."""
     if new.destination == registry.LOCAL or new.key or new.agent:
         return False
     if "key" in new.model_fields_set:

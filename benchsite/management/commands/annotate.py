@@ -24,5 +24,6 @@ class Command(base.Command):
             target = experiment.runs.filter(pk=run or 0).first()
         if not target:
             raise BadInput(f"--run must give the id of a run of {name!r}")
-        annotate(target, {k: options[k] for k in ("notes", "excluded") if options[k] is not None})
+        changes = {key: options[key] for key in ("notes", "excluded") if options[key] is not None}
+        annotate(target, changes)
         self.stdout.write(f"Saved {target}.")

@@ -14,8 +14,8 @@ class Command(base.Command):
         parser.add_argument("--delete", metavar="NAME")
 
     def handle(self, *_: Any, host: str, delete: str | None, **__: Any) -> None:
-        found = registry.check(Host.named(host))
+        checked = registry.check(Host.named(host))
         if delete:
-            found = registry.delete_copy(found, delete)
-        for copy in found.facts.get("copies", ()):
+            checked = registry.delete_copy(checked, delete)
+        for copy in checked.facts.get("copies", ()):
             self.stdout.write(f"{copy['name']}  {copy['bytes'] / 2**20:,.0f} MiB  {copy['about']}")

@@ -1,5 +1,6 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from benchsite.management import base
@@ -10,8 +11,8 @@ from workers.runner.restore import release, restore_again
 
 ACTIONS: dict[str, Callable[[Host], Any]] = {
     "check": registry.check,
-    "pause": lambda host: registry.pause(host, True),
-    "resume": lambda host: registry.pause(host, False),
+    "pause": partial(registry.pause, paused=True),
+    "resume": partial(registry.pause, paused=False),
     "restore": restore_again,
     "release": release,
     "delete": registry.remove,
@@ -26,7 +27,8 @@ class Command(base.Command):
         parser.add_argument("action", choices=ACTIONS)
 
     def handle(self, *_: Any, name: str, action: str, **__: Any) -> None:
-        ACTIONS[action](host := Host.named(name))
+        host = Host.named(name)
+        ACTIONS[action](host)
         if action == "check" and host.check_error:
             raise BadInput(host.check_error)
         self.stdout.write("Done.")

@@ -3,7 +3,7 @@ from typing import Any
 
 from benchsite.management import base
 from runs.analysis.wording import count
-from runs.importing.files import read_files, store_files
+from runs.importing.files import Stored, read_files, store_files
 from runs.importing.labels import read_pairs
 from runs.importing.unpacking import Unpacker
 
@@ -31,18 +31,23 @@ class Command(base.Command):
     def handle(
         self, *_: Any, files: list[str], experiment: str, dry_run: bool, **options: Any
     ) -> None:
-        given = read_pairs(options["pairs"]) | ({"experiment": experiment} if experiment else {})
-        report = store_files(
-            read_files(Unpacker().paths(files), given, options["pattern"]), dry_run
-        )
+        labels = read_pairs(options["pairs"])
+        if experiment:
+            labels["experiment"] = experiment
+        readings = read_files(Unpacker().paths(files), labels, options["pattern"])
+        report = store_files(readings, dry_run)
         for warning in report.warnings:
             self.say(warning)
-        for each in report.stored:
-            target, logs = each.imported.experiment, len(each.imported.attached)
-            what = f"{count(each.measurements, 'measurement')} in {count(each.runs, 'run')}"
-            what += f" and {count(logs, 'telemetry log')}" * bool(logs)
-            self.stdout.write(
-                f"Would store {what} of {target.name!r}, as: {', '.join(each.variants)}"
-                if dry_run
-                else f"Import {each.imported.pk} stored {what} of {target.name!r} (id {target.pk})."
-            )
+        for stored in report.stored:
+            self.stdout.write(_in_words(stored, dry_run))
+
+
+def _in_words(stored: Stored, dry_run: bool) -> str:
+    """The sentence on what went, or would go, into one experiment."""
+    experiment = stored.imported.experiment
+    what = f"{count(stored.measurements, 'measurement')} in {count(stored.runs, 'run')}"
+    if stored.imported.attached:
+        what += f" and {count(len(stored.imported.attached), 'telemetry log')}"
+    if dry_run:
+        return f"Would store {what} of {experiment.name!r}, as: {', '.join(stored.variants)}"
+    return f"Import {stored.imported.pk} stored {what} of {experiment.name!r} (id {experiment.pk})."

@@ -19,18 +19,23 @@ class Command(base.Command):
 
     def handle(self, *_: Any, yes: bool, **__: Any) -> None:
         shell = LocalShell("", lambda: None)
-        if not (missing := tools.missing(tools.find_tools(shell))):
+        missing = tools.missing(tools.find_tools(shell))
+        if not missing:
             return
-        installer, root = tools.find_installer(shell), os.geteuid() == 0
+        installer = tools.find_installer(shell)
+        root = os.geteuid() == 0
         self.say(f"Benchmarks on this machine need {' and '.join(missing)}.")
-        if not (line := tools.install_line(installer, missing, root)):
+        line = tools.install_line(installer, missing, root)
+        if not line:
             return self.say("Install them with this system's package manager.")
         if not (yes or self.agrees(line, root)):
             return self.say(f"To install them later, run: {line}")
         quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
         # A failed update, as from one stale repository, need not stop the install after it.
         for command in tools.install_commands(installer, missing):
-            argv = command if root else ["sudo", *command]
+            argv = list(command)
+            if not root:
+                argv.insert(0, "sudo")
             self.say(f"Running {' '.join(argv)} ...")
             done = subprocess.run(
                 ["env", *argv], env=quiet, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -40,6 +45,7 @@ class Command(base.Command):
             raise BadInput(f"that failed:\n{said}\nTo try again, run: {line}")
 
     def agrees(self, line: str, root: bool) -> bool:
+        """Asks whether to run the line. With no terminal to ask at, only root goes ahead."""
         if not sys.stdin.isatty():
             return root
         self.say(f"  {line}\nRun that now? [Y/n]")

@@ -2,6 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.db.models import QuerySet
+
 from benchsite.management import base
 from benchsite.management.following import follow
 from runs.analysis.wording import count, duration
@@ -22,29 +24,44 @@ class Command(base.Command):
         parser.add_argument("--dry-run", action="store_true", help="only check the plan")
 
     def handle(self, *_: Any, plan: str, wait: bool, dry_run: bool, **__: Any) -> None:
-        data = read_toml(read_text(plan, MAX_PLAN_BYTES))
-        variants = data.get("variants")
-        for level in (data, *(variants if isinstance(variants, list) else ())):
-            if isinstance(level, dict) and "config_file" in level:
-                file = Path(plan).parent / str(level.pop("config_file"))
-                level["config"] = read_text(file, MAX_PLAN_BYTES)
-        seen = preview(data, recheck=True)
+        seen = preview(_read_plan(plan), recheck=True)
         if seen.checked.left_out:
             self.say(f"Left out of the config file: {', '.join(seen.checked.left_out)}")
         size = f"{count(seen.runs, 'run')}, about {duration(seen.seconds)}"
-        size += f", with {count(seen.reboots, 'reboot')}" if seen.reboots else ""
+        if seen.reboots:
+            size += f", with {count(seen.reboots, 'reboot')}"
         if dry_run:
-            names = "".join(f"\n  {arm.name}" for arm in seen.checked.chosen)
-            return self.stdout.write(f"{size}, of these variants:{names}")
+            self.stdout.write(f"{size}, of these variants:")
+            for arm in seen.checked.chosen:
+                self.stdout.write(f"  {arm.name}")
+            return
         launched = enqueue(seen)
         experiment = launched.experiment
         self.stdout.write(f"Queued {experiment.name!r} (id {experiment.pk}): {size}.")
         self.stdout.flush()
-        if not wait:
-            return None if any_worker() else self.say("No worker is running yet: see `serve`.")
-        runs = launched.runs.all()
+        if wait:
+            self._wait_for(launched.runs.all(), seen.runs)
+        elif not any_worker():
+            self.say("No worker is running yet: see `serve`.")
+
+    def _wait_for(self, runs: QuerySet[Run], total: int) -> None:
+        """Follows the runs to their end, and fails unless all have succeeded."""
         follow(runs, self.say)
-        if others := runs.exclude(status=Run.Status.SUCCEEDED).order_by("-error"):
-            why = others[0].error or "It was cancelled."
-            raise BadInput(f"{len(others)} of {count(seen.runs, 'run')} did not succeed. {why}")
+        unsuccessful = runs.exclude(status=Run.Status.SUCCEEDED).order_by("-error")
+        if unsuccessful:
+            why = unsuccessful[0].error or "It was cancelled."
+            raise BadInput(f"{len(unsuccessful)} of {count(total, 'run')} did not succeed. {why}")
         self.stdout.write("Every run succeeded.")
+
+
+def _read_plan(path: str) -> dict[str, Any]:
+    """The plan in a file. Each `config_file` in it becomes a `config` with that file's text."""
+    plan = read_toml(read_text(path, MAX_PLAN_BYTES))
+    tables = [plan]
+    if isinstance(plan.get("variants"), list):
+        tables += plan["variants"]
+    for table in tables:
+        if isinstance(table, dict) and "config_file" in table:
+            file = Path(path).parent / str(table.pop("config_file"))
+            table["config"] = read_text(file, MAX_PLAN_BYTES)
+    return plan

@@ -26,18 +26,25 @@ class Command(base.Command):
         self, *_: Any, name: str, kind: list[str] | None, variant: list[str], **options: Any
     ) -> None:
         experiment = Experiment.named(name)
-        cell = {key: options[key] for key in ("test", "threads")}
+        cell = {"test": options["test"], "threads": options["threads"]}
         if not options["upload"] and not options["print"]:
-            asked = cell | {"variants": variant} | ({"profiles": kind} if kind else {})
+            asked = cell | {"variants": variant}
+            if kind:
+                asked["profiles"] = kind
             return self.stdout.write(again.profile(experiment, asked).summary)
-        own = cell | {"run__experiment": experiment, "run__variant__name": "".join(variant[:1])}
-        one = (kind or ["cpu"])[0]
-        latest = Profile.objects.filter(kind=one, empty=False, **own).last()
-        if options["print"] and latest:
-            return self.stdout.write(latest.folded, ending="")
-        if options["upload"] and (measurement := Measurement.objects.filter(**own).last()):
-            stored = profiles.upload(
-                measurement, one, read_text(options["upload"], profiles.MAX_BYTES)
-            )
-            return self.stdout.write(f"Stored profile {stored.pk}.")
+
+        # Printing and uploading are of one profile, so only the first kind and variant count.
+        first_kind = kind[0] if kind else "cpu"
+        first_variant = variant[0] if variant else ""
+        of_the_cell = cell | {"run__experiment": experiment, "run__variant__name": first_variant}
+        if options["print"]:
+            latest = Profile.objects.filter(kind=first_kind, empty=False, **of_the_cell).last()
+            if latest:
+                return self.stdout.write(latest.folded, ending="")
+        if options["upload"]:
+            measurement = Measurement.objects.filter(**of_the_cell).last()
+            if measurement:
+                folded = read_text(options["upload"], profiles.MAX_BYTES)
+                stored = profiles.upload(measurement, first_kind, folded)
+                return self.stdout.write(f"Stored profile {stored.pk}.")
         raise BadInput("nothing was found for that --variant, --test and --threads")

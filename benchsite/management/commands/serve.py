@@ -18,7 +18,7 @@ from workers.hosts import registry
 
 
 def _give_up_on_silent_clients(listener: socket.socket) -> None:
-    """gunicorn's threads would wait for ever. Each connection inherits these limits."""
+    """Sets the timeouts that each connection inherits. gunicorn's threads would wait for ever."""
     timeval = struct.pack("ll", settings.CLIENT_SECONDS, 0)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeval)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, timeval)
@@ -58,15 +58,19 @@ class Command(base.Command):
             self.stdout.write(f"Sign in with this one-time link: {link_for(FIRST_USER, address)}")
             self.stdout.flush()
             while not stopping.wait(2):
-                for child in filter(lambda child: child.ended, children):
-                    self.say(f"{' '.join(child.argv[2:4])} has ended. Starting it again.")
-                    child.start()
+                for child in children:
+                    if child.ended:
+                        self.say(f"{' '.join(child.argv[2:4])} has ended. Starting it again.")
+                        child.start()
         finally:
             processes.stop(*children)
         self.say(left_running() or "Stopped.")
 
     def furnish(self) -> None:
-        """The studies and this machine come once, so that what was deleted stays deleted."""
+        """Gives a new site the studies and this machine as a host, and checks that host.
+
+        They are added only once, so that what was deleted stays deleted.
+        """
         with transaction.atomic():
             if Site.objects.filter(pk=Site.get().pk, furnished=False).update(furnished=True):
                 load_studies()
@@ -75,6 +79,9 @@ class Command(base.Command):
         host = registry.check(registry.this_machine())
         if host.check_error:
             self.say(f"This machine cannot run benchmarks: {host.check_error}")
-        elif missing := host.facts["missing"]:
-            how = f" Install with: {host.facts['install']}" if host.facts["install"] else ""
-            self.say(f"To run benchmarks, this machine still needs {' and '.join(missing)}.{how}")
+        elif host.facts["missing"]:
+            missing = " and ".join(host.facts["missing"])
+            advice = f"To run benchmarks, this machine still needs {missing}."
+            if host.facts["install"]:
+                advice += f" Install with: {host.facts['install']}"
+            self.say(advice)

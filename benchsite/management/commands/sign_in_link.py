@@ -11,7 +11,11 @@ FIRST_USER = "admin"
 
 
 def link_for(name: str, address: str) -> str:
-    user = user_named(name, Role.ADMINISTRATOR if name == FIRST_USER else Role.OPERATOR)
+    """A new sign-in link for the user of this name, who is made if need be."""
+    role_if_new = Role.OPERATOR
+    if name == FIRST_USER:
+        role_if_new = Role.ADMINISTRATOR
+    user = user_named(name, role_if_new)
     return f"{address}/sign-in/{SignInLink.replace(user)}/"
 
 

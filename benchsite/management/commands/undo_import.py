@@ -15,6 +15,7 @@ class Command(base.Command):
         parser.add_argument("id", type=int, help="as import_results printed it")
 
     def handle(self, *_: Any, id: int, **__: Any) -> None:
-        if not (imported := Import.objects.filter(pk=id).first()):
+        imported = Import.objects.filter(pk=id).first()
+        if not imported:
             raise BadInput(f"there is no import {id}")
         self.stdout.write(f"Removed {count(undo(imported), 'measurement')}.")
