@@ -20,6 +20,7 @@ from benchsite.pages import (
     profiles,
     runs,
     scalability,
+    shifts,
     stacks,
 )
 
@@ -47,6 +48,9 @@ urlpatterns = [
     path("experiments/<int:pk>/repeat/", actions.repeat, name="experiment-repeat"),
     path("experiments/<int:pk>/annotate/", notes.of_experiment, name="experiment-annotate"),
     path("experiments/<int:pk>/", include(OF_A_COMPARISON)),
+    path("experiments/<int:pk>/shift/", shifts.shift, name="shift"),
+    path("experiments/<int:pk>/shift/annotate/", shifts.judge, name="shift-annotate"),
+    path("losses/", shifts.losses, name="losses"),
     path("experiments/<int:pk>/profile/", actions.profile, name="experiment-profile"),
     path("profiles/<int:pk>/", profiles.profile, name="profile"),
     path("profiles/upload/", stacks.upload, name="profile-upload"),

@@ -72,6 +72,17 @@ class RunAdmin(Recorded):
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         obj.save(update_fields=form.changed_data)  # a worker may be writing the other fields
+        models.Watch.note_a_change(obj.experiment_id)
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        super().delete_model(request, obj)
+        models.Watch.note_a_change(obj.experiment_id)
+
+    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
+        experiment_ids = set(queryset.values_list("experiment", flat=True))
+        super().delete_queryset(request, queryset)
+        for experiment_id in experiment_ids:
+            models.Watch.note_a_change(experiment_id)
 
 
 @admin.register(models.Measurement)

@@ -6,7 +6,7 @@ from django.db import transaction
 from pydantic import Field
 
 from runs.errors import Conflict
-from runs.models import Experiment, Run, audit
+from runs.models import Experiment, Run, Watch, audit
 from runs.validation import Schema, Text, validate
 
 Notes = Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*$")]
@@ -19,6 +19,10 @@ class ExperimentNotes(Schema):
 
 class RunNotes(ExperimentNotes):
     excluded: Text | None = Field(None, description="The reason. Empty brings the run back")
+
+
+def _title(field: str) -> str:
+    return TITLES.get(field, f"the {field}")
 
 
 def tidy(text: str) -> str:
@@ -38,18 +42,19 @@ def annotate(target: Experiment | Run, data: Any, seen: dict[str, str] | None = 
         stored = row.values(*schema.model_fields).first()
         if stored is None:
             raise Conflict(f"{target} has been deleted")
-        changes = _edits(changes, seen or {}, stored)
+        changes = edits(changes, seen or {}, stored)
         for name, text in changes.items():
             setattr(target, name, text)
         target.save(update_fields=changes)  # a worker may be writing the other fields
-        if "excluded" in changes and changes["excluded"] != stored["excluded"]:
+        if isinstance(target, Run) and changes.get("excluded") not in (None, stored["excluded"]):
+            Watch.note_a_change(target.experiment_id)
             verb = "excluded" if changes["excluded"] else "brought back"
             audit(f"{verb} run {target.pk}, {target}")
 
 
-def _edits(changes: dict[str, str], seen: dict[str, str], stored: dict[str, Any]) -> dict[str, str]:
+def edits(changes: dict[str, str], seen: dict[str, str], stored: dict[str, Any]) -> dict[str, str]:
     """The changes that their editor made. Refuses one to a field that has changed meanwhile."""
-    edits = {}
+    edited = {}
     for name, text in changes.items():
         if name in seen:
             text_seen = tidy(seen[name])
@@ -58,8 +63,8 @@ def _edits(changes: dict[str, str], seen: dict[str, str], stored: dict[str, Any]
                 continue
             if text_now not in (text_seen, tidy(text)):
                 raise Conflict(
-                    f"Nothing was saved. Since you opened the page, {TITLES[name]} changed to "
+                    f"Nothing was saved. Since you opened the page, {_title(name)} changed to "
                     f"“{text_now}”. Save again to store your text instead."
                 )
-        edits[name] = text
-    return edits
+        edited[name] = text
+    return edited

@@ -1,4 +1,7 @@
-"""Tells people that an experiment has ended, or that a host needs attention. At most once."""
+"""Tells people that an experiment has ended, a track has shifted, or a host is in trouble.
+
+Each notice is sent at most once.
+"""
 
 import logging
 import re
@@ -10,12 +13,14 @@ from django.core.validators import URLValidator, validate_email
 from django.db.models import Q
 
 from runs.analysis.wording import count
-from runs.errors import BadInput
-from runs.models import Delivery, Experiment, Host, Plan, Run, Site, audit
+from runs.errors import BadInput, Conflict
+from runs.models import Delivery, Experiment, Host, Plan, Run, Site, Watch, audit
 from runs.reporting.opening import opening_report
 from runs.reporting.printing import answers, caveats
+from runs.tracks import watching
 from workers import delivering, keys
 from workers.delivering import Notice
+from workers.lease import stopping
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +76,7 @@ def _about_ended_experiments() -> Iterator[Notice]:
                 title += f", but {count(failed, 'run')} did not succeed"
             report = opening_report(experiment)
             lines = answers(report)[:5] + caveats(report)[:10]
-            yield _notice("experiment", title, lines, experiment)
+            yield _notice("experiment", title, lines, experiment.get_absolute_url())
 
 
 def _about_hosts() -> Iterator[Notice]:
@@ -81,11 +86,25 @@ def _about_hosts() -> Iterator[Notice]:
         untold = Host.objects.filter(pk=host.pk).exclude(announced=trouble)
         is_news = untold.update(announced=trouble)
         if is_news and trouble:
-            yield _notice("host", f"{host} {trouble}", [], host)
+            yield _notice("host", f"{host} {trouble}", [], host.get_absolute_url())
 
 
-def _notice(kind: str, title: str, lines: list[str], about: Experiment | Host) -> Notice:
-    url = settings.ADDRESS + about.get_absolute_url()
+def about_shifts() -> Iterator[Notice]:
+    """Looks at each experiment whose runs have changed. That takes too long for the sweep."""
+    while not stopping.is_set():
+        watch = Watch.claim()
+        if not watch:
+            return
+        try:
+            all_news = watching.look(watch)
+        except Conflict:  # it was deleted meanwhile
+            continue
+        for news in all_news:
+            yield _notice(news.kind, news.title, news.lines, news.path)
+
+
+def _notice(kind: str, title: str, lines: list[str], path: str) -> Notice:
+    url = settings.ADDRESS + path
     return {"kind": kind, "title": title, "url": url, "text": "\n".join([title, *lines, url])}
 
 

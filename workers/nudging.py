@@ -1,13 +1,25 @@
-"""Tells the workers that a run may be due. The sweep makes up for any message that is lost."""
+"""Tells the workers that something may be due. The sweep makes up for any message that is lost."""
 
 import logging
 
+from runs.models import Watch
 from workers.queue import abandoned, next_in_line
 
 logger = logging.getLogger(__name__)
 
 
 def nudge() -> None:
+    """Sends a message for each run that may be due."""
+    _send("execute_run", [[run_id] for run_id in next_in_line() + abandoned()])
+
+
+def nudge_the_watch() -> None:
+    """Asks for a look at new results, unless one is under way: two would only slow the runs."""
+    if Watch.objects.due().exists() and not Watch.objects.claimed().exists():
+        _send("look_for_shifts", [[]])
+
+
+def _send(task: str, calls: list[list[int]]) -> None:
     # Imported late: they would cost the web server 25 MB before its first launch.
     from kombu.exceptions import OperationalError
     from sqlalchemy.exc import IntegrityError, SQLAlchemyError
@@ -15,8 +27,8 @@ def nudge() -> None:
     from workers.celery import app
 
     try:
-        for run_id in next_in_line() + abandoned():
-            app.send_task("workers.tasks.execute_run", [run_id], retry=False, ignore_result=True)
+        for arguments in calls:
+            app.send_task(f"workers.tasks.{task}", arguments, retry=False, ignore_result=True)
     except IntegrityError:
         return  # another process was making the embedded queue just then
     except (OperationalError, SQLAlchemyError) as error:

@@ -13,7 +13,7 @@ from django.db import connection
 
 from workers import notices, queue
 from workers.lease import stopping
-from workers.nudging import nudge
+from workers.nudging import nudge, nudge_the_watch
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ def _sweep() -> None:
         try:
             queue.heartbeat()
             nudge()
+            nudge_the_watch()
             for notice in notices.due():  # a slow receiver must not hold up the heartbeat
                 _sending.submit(_send, notice)
             _prune_embedded_broker()

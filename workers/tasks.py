@@ -2,6 +2,7 @@
 
 from django.db import connection
 
+from workers import notices
 from workers.celery import app
 from workers.nudging import nudge
 from workers.runner.execute import execute
@@ -14,3 +15,12 @@ def execute_run(run_id: int) -> None:
         nudge()
     finally:
         connection.close()  # each of the pool's threads would keep its own open
+
+
+@app.task(ignore_result=True)
+def look_for_shifts() -> None:
+    try:
+        for notice in notices.about_shifts():
+            notices.send(notice)
+    finally:
+        connection.close()

@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema
 from drf_spectacular.views import SpectacularAPIView
 
 from benchsite.access import Role, needs
-from benchsite.api import comparisons, evidence, experiments, hosts, imports, lists, runs
+from benchsite.api import comparisons, evidence, experiments, hosts, imports, lists, runs, shifts
 
 
 class OpenApi(SpectacularAPIView):
@@ -30,6 +30,9 @@ urlpatterns = [
         comparisons.Scalability.as_view(),
         name="api-scalability",
     ),
+    path("experiments/<int:id>/shifts/", shifts.Shifts.as_view(), name="api-shifts"),
+    path("experiments/<int:id>/shifts.md", shifts.Markdown.as_view(), name="api-shifts-markdown"),
+    path("losses/", shifts.Losses.as_view(), name="api-losses"),
     path("experiments/<int:id>/repeat/", experiments.RepeatRuns.as_view()),
     path("experiments/<int:id>/cell/", evidence.Explain.as_view()),
     path("experiments/<int:id>/profile/", evidence.TakeProfiles.as_view()),

@@ -16,7 +16,7 @@ from runs.importing.recognising import Recogniser
 from runs.importing.storing import define_metrics, store
 from runs.importing.unpacking import File, Unpacker
 from runs.importing.wide_table import ASSUMED
-from runs.models import Experiment, Import, Measurement, audit
+from runs.models import Experiment, Import, Measurement, Watch, audit
 from runs.results import MetricKind, Parsed, Result
 
 LISTED = 20  # results in the warning about those that are stored already
@@ -307,6 +307,7 @@ def undo(imported: Import) -> int:
         names.update(metrics)
     experiment.metrics = [name for name in experiment.metrics if name in names]
     experiment.save()
+    Watch.note_a_change(experiment.pk)
     if not experiment.runs.exists():
         experiment.delete()
     return removed

@@ -22,6 +22,7 @@ from runs.models import (
     MountOptions,
     Run,
     Variant,
+    Watch,
 )
 from runs.models.locking import shared_row
 from runs.results import Cell, MetricKind, Result, Source
@@ -76,6 +77,7 @@ def store(
         raise Taken("that repetition is stored already") from None
     Measurement.store(placed, imported)
     experiment.note_metrics(chain.from_iterable(result.metrics for result in results))
+    Watch.note_a_change(experiment.pk)
     return list(dict.fromkeys(run for run, _ in placed))
 
 

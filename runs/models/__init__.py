@@ -8,6 +8,7 @@ from runs.models.measurements import Measurement, Metric, Output
 from runs.models.notices import Delivery
 from runs.models.profiles import Profile
 from runs.models.runs import Change, LogLine, Reservation, Run, Worker
+from runs.models.shifts import Triage, Watch
 
 __all__ = [
     "Change",
@@ -28,7 +29,9 @@ __all__ = [
     "Reservation",
     "Run",
     "Site",
+    "Triage",
     "Variant",
+    "Watch",
     "Worker",
     "actor",
     "audit",

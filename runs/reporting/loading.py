@@ -47,7 +47,7 @@ def load(experiment: Experiment | None, question: Question) -> Results:
     experiments = list(dict.fromkeys(experiments))
     if not experiments:
         raise BadInput("name an experiment, or pick some variants")
-    metric = _metric(experiments, question.metric.lower())
+    metric = metric_of(experiments, question.metric.lower())
     runs = runs_of(picks)
     return Results(experiments, picks, metric, runs, _samples(runs, picks, metric.name))
 
@@ -71,7 +71,8 @@ def credits_of(experiments: Iterable[Experiment]) -> list[str]:
     return [f"Measured and published by {credit}." for credit in credits]
 
 
-def _metric(experiments: list[Experiment], name: str) -> Metric:
+def metric_of(experiments: list[Experiment], name: str) -> Metric:
+    """The metric of that name, or with no name the headline."""
     names = metric_names(experiments)
     if name and name not in names:
         message = f"{experiments[0].name!r} has no metric {name!r}: {choose_from(name, names)}"

@@ -26,6 +26,9 @@ LEFT_ALIGNED = (
     "line",
     "note",
     "hosts",
+    "at",
+    "recovered at",
+    "state",
 )
 FOLDED_FROM = 26  # rows of a Markdown table
 _JUDGED = ["ratio", "95% interval", "verdict"]
@@ -116,31 +119,31 @@ def as_text(report: Report) -> str:
     return "\n\n".join([sentences, *map(fixed_width, _tables(report))])
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """Text on one line, in which nothing can pass for Markdown."""
     return _MARKUP.sub(r"\\\1", " ".join(text.split()))
 
 
 def as_markdown(report: Report) -> str:
-    lines = [f"### {_escaped(report.title)}", ""]
-    lines += [f"- {_escaped(answer)}" for answer in answers(report)]
-    lines += [f"- **Warning:** {_escaped(warning.message)}" for warning in report.warnings]
+    lines = [f"### {escaped(report.title)}", ""]
+    lines += [f"- {escaped(answer)}" for answer in answers(report)]
+    lines += [f"- **Warning:** {escaped(warning.message)}" for warning in report.warnings]
     if report.comparison.groups:
-        lines += _markdown_table(_group_table(report))
+        lines += markdown_table(_group_table(report))
     cells = _cell_table(report)
     if len(cells) < FOLDED_FROM:
-        lines += _markdown_table(cells)
+        lines += markdown_table(cells)
     else:
         lines += ["", "<details><summary>Every cell</summary>"]
-        lines += _markdown_table(cells)
+        lines += markdown_table(cells)
         lines += ["", "</details>"]
     for credit in report.credits:
-        lines += ["", _escaped(credit)]
+        lines += ["", escaped(credit)]
     return "\n".join(lines)
 
 
-def _markdown_table(table: Rows) -> list[str]:
-    header, *rows = [list(map(_escaped, row)) for row in table]
+def markdown_table(table: Rows) -> list[str]:
+    header, *rows = [list(map(escaped, row)) for row in table]
     rule = ["---" if heading in LEFT_ALIGNED else "--:" for heading in header]
     return ["", *(f"| {' | '.join(row)} |" for row in _aligned([header, rule, *rows]))]
 

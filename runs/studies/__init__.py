@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runs.importing.files import import_files
-from runs.models import Experiment
+from runs.models import Experiment, Watch
 
 
 class Study(NamedTuple):
@@ -87,7 +87,7 @@ STUDIES = (
 def load_studies() -> None:
     # Lists show the newest first.
     for study in reversed(STUDIES):
-        _, new = Experiment.objects.get_or_create(
+        experiment, new = Experiment.objects.get_or_create(
             name=study.name,
             defaults={
                 "credit": study.credit,
@@ -97,4 +97,5 @@ def load_studies() -> None:
             },
         )
         if new:
+            Watch.objects.create(experiment=experiment, is_a_study=True)
             import_files([Path(__file__).with_name(study.file)], study.name)

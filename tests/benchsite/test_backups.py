@@ -9,6 +9,7 @@ import pytest
 
 from runs.models import Host
 from tests.helpers import manage, plan, run_plan
+from tests.nights import post_nights
 from tests.servers import FIXTURES, ROOT, Postgres, program, until
 
 
@@ -107,3 +108,12 @@ def test_a_site_of_the_first_release_opens_whole(tmp_path):
     assert there("shell", "-v0", "-c", read) == then["output"]
     assert there("cancel", "planned") == "Cancelled 2 runs.\n"
     assert there("repeat", "planned", 1) == "Queued 2 runs.\n"
+
+
+def test_triage_is_restored_with_its_shift(transactional_db, tmp_path):
+    post_nights(range(8))
+    post_nights(range(8, 12), {"read": 0.9})
+    manage("triage", "nightly", "next-0008", "--state=accepted")
+    manage("backup", tmp_path / "backup")
+    assert manage_in(None, tmp_path / "new", "restore", tmp_path / "backup").returncode == 0
+    assert "marked as accepted" in manage_in(None, tmp_path / "new", "shifts", "nightly").stdout

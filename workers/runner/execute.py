@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
-from runs.models import Run
+from runs.models import Run, Watch
 from runs.workloads import workload_from
 from workers.boot.restart import restarting
 from workers.errors import Cancelled, LeaseLost, Trouble, Unreachable
@@ -168,4 +168,5 @@ def _end(lease: Lease, problem: str) -> bool:
             seconds_left=0,
             activity="",
         )
+        Watch.note_a_change(run.experiment_id)
     return True
