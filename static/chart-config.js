@@ -12,16 +12,15 @@ import {
   endLabelOf,
   endLabels,
   spread,
-  stripHeight,
-  strips,
-  stripsOf,
   unity,
 } from "./marks.js";
-import { clipped, colourOf, css, fontOf, inBrief, inFull } from "./theme.js";
+import { heightOfStrips, stripLayout, strips } from "./strips.js";
+import { clipped, colourOf, css, inBrief, inFull, widest } from "./theme.js";
 
 const TALLEST = 14000; // pixels. Browsers leave a much taller canvas blank
 const MANY_POINTS = 40; // on a line, from which they get no marks
-const RATIO_TICKS = [0.001, 0.01, 0.1, 0.25, 0.5, 1, 2, 4, 10, 100, 1000];
+const FEW_RATIO_TICKS = [0.001, 0.01, 0.1, 0.25, 0.5, 1, 2, 4, 10, 100, 1000];
+const RATIO_TICKS = [0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10];
 const STYLES = {
   line: { borderWidth: 2, pointRadius: 3 },
   dots: { showLine: false, pointRadius: 4 },
@@ -30,13 +29,6 @@ const STYLES = {
   faint: { borderWidth: 1, pointRadius: 0, order: 1 },
   dashed: { borderWidth: 1, pointRadius: 0, pointHitRadius: 0, borderDash: [4, 4] },
 };
-
-const ruler = document.createElement("canvas").getContext("2d");
-
-function widest(texts, size) {
-  ruler.font = fontOf(size);
-  return texts.reduce((width, text) => Math.max(width, ruler.measureText(text).width), 0);
-}
 
 function asChange(ratio) {
   const percent = Number((100 * (ratio - 1)).toPrecision(3));
@@ -67,7 +59,8 @@ function fixTicks(scale, values) {
 
 function valueAxis(axis, look) {
   const scale = plainAxis(axis, look);
-  Object.assign(scale.ticks, { maxTicksLimit: look.bare ? 3 : 6, includeBounds: false });
+  const maxTicksLimit = look.height >= 300 ? 9 : 6;
+  Object.assign(scale.ticks, { maxTicksLimit, includeBounds: false });
   scale.ticks.callback = (value) => (value > 0 && value < 0.01 ? inFull(value) : inBrief(value));
   scale.beginAtZero = !axis.ratios;
   if (axis.ratios) {
@@ -75,7 +68,8 @@ function valueAxis(axis, look) {
     scale.ticks.callback = asChange;
   }
   if (axis.ratios && axis.scale === "log") {
-    fixTicks(scale, RATIO_TICKS);
+    fixTicks(scale, axis.high / axis.low > 12 || look.bare ? FEW_RATIO_TICKS : RATIO_TICKS);
+    scale.ticks.autoSkip = false; // or 1× might go
     scale.ticks.callback = (value) => `${inFull(value)}×`;
   }
   return scale;
@@ -92,7 +86,7 @@ function axisAlong(axis, look) {
   const first = axis.ticks[0].at;
   const last = axis.ticks.at(-1).at;
   // Room at either end for half a box of the strip of ratios.
-  const margin = Math.min(2.5 * look.font, look.width / (2 * labels.size)) / (look.width - 100);
+  const margin = Math.min(0.1, 0.55 / labels.size);
   if (axis.scale === "log") {
     scale.min = first / (last / first) ** margin;
     scale.max = last * (last / first) ** margin;
@@ -207,8 +201,9 @@ function linesConfig(spec, look) {
     plugins.push(cursor);
   }
   if (!look.bare) {
-    padding.bottom = stripsOf(spec).length * stripHeight(look.font);
-    plugins.push(strips(spec, look.font), endLabels(spec, look.font));
+    const layout = stripLayout(spec, look);
+    padding.bottom = heightOfStrips(layout);
+    plugins.push(strips(spec, layout), endLabels(spec, look.font));
     const labels = endLabelled(spec).map(endLabelOf);
     if (labels.length) padding.right = 20 + widest(labels, look.font);
   }
@@ -233,7 +228,7 @@ function barsConfig(spec, look) {
   y.title.display = !look.bare && !["variant", "test"].includes(spec.x.title);
   y.ticks.callback = (at) => barLabelLines(labels[at], most, room > 2.3 * look.font);
   y.ticks.autoSkip = room < look.font;
-  const x = valueAxis(spec.y, { ...look, height: look.width });
+  const x = valueAxis(spec.y, { ...look, height: look.width / 2 });
   const plugins = [spread(spec)];
   if (spec.y.ratios) plugins.push(unity(spec));
   if (!look.bare) {
@@ -241,8 +236,7 @@ function barsConfig(spec, look) {
     const texts = points.map((point) => barLabelOf(spec, point).join("  "));
     options.layout = { padding: { right: 10 + widest(texts, look.font) } };
     plugins.push(barLabels(spec, look.font));
-    x.bounds = "data";
-    x.suggestedMax = points.reduce((end, point) => Math.max(end, farEndOf(point)), 0);
+    x.max ??= points.reduce((end, point) => Math.max(end, farEndOf(point)), 0) || 1;
   }
   Object.assign(options, { indexAxis: "y", scales: { x, y } });
   const datasets = spec.series.map((series) => barsOf(series, spec));
@@ -273,6 +267,6 @@ export function heightOf(spec, look) {
   }
   const forLabels = (endLabelled(spec).length + 4) * (look.font + 1);
   const forSlantedTicks = spec.x.scale === "categories" ? 4 * look.font : 0;
-  const forStrips = stripsOf(spec).length * stripHeight(look.font);
+  const forStrips = heightOfStrips(stripLayout(spec, look));
   return Math.max(look.height, forLabels) + forSlantedTicks + forStrips;
 }

@@ -14,6 +14,7 @@ function channels(hex) {
 
 // As #rrggbb, so that two more digits make it translucent.
 export function colourOf(number) {
+  if (number < 0) return css("--ink");
   if (number < PALETTE) return css(`--c${number}`);
   const place = ((number - PALETTE) / (RAMP - 1)) * (RAMP_STOPS - 1);
   const stop = Math.min(Math.floor(place), RAMP_STOPS - 2);
@@ -38,6 +39,31 @@ export const inBrief = new Intl.NumberFormat("en", {
 
 export function fontOf(size, weight = 400) {
   return `${weight} ${size}px ${getComputedStyle(document.body).fontFamily}`;
+}
+
+const ruler = document.createElement("canvas").getContext("2d");
+
+export function widest(texts, size) {
+  ruler.font = fontOf(size);
+  return texts.reduce((width, text) => Math.max(width, ruler.measureText(text).width), 0);
+}
+
+// Moves rising places at least `gap` apart, and keeps them between `first` and `last`.
+// Two that are too close both give way.
+export function spaced(places, gap, first, last) {
+  const pushed = (wanted, from) => {
+    let free = from;
+    return wanted.map((place) => {
+      const at = Math.max(place, free);
+      free = at + gap;
+      return at;
+    });
+  };
+  const mirrored = (some) => some.map((place) => -place).reverse();
+  const pulled = (wanted) => mirrored(pushed(mirrored(wanted), -last));
+  const forwards = pushed(places, first);
+  const halfWay = pulled(places).map((place, i) => (place + forwards[i]) / 2);
+  return pulled(pushed(halfWay, first));
 }
 
 // The text, with its middle cut out if it is longer than `most` characters.

@@ -43,7 +43,11 @@ class Controls:
         report = self.report
         offered = set(report.baselines)
         in_order = [name for name in report.columns or report.lineup if name in offered]
-        return choices(in_order, [report.baseline])
+        baselines = choices(in_order, [report.baseline])
+        if not report.pivot:
+            for choice in baselines:
+                choice.label = self.scene.called(self.scene.labels.get(choice.value, choice.value))
+        return baselines
 
     def xs(self) -> list[Choice]:
         return self._axis_choices(self.scene.x)

@@ -15,7 +15,7 @@ from runs.reporting.drawing import Scene
 STYLES = ("site.css", "results.css", "charts.css")
 LIBRARIES = ("vendor/chart.js", "vendor/fflate.js")
 # Each after those that it imports. In the file they are one module.
-MODULES = ("theme.js", "marks.js", "chart-config.js", "charts.js", "pictures.js", "publish.js")
+MODULES = ("theme", "marks", "strips", "chart-config", "charts", "pictures", "publish")
 _IMPORT = re.compile(r"^import [^;]*;\n", re.MULTILINE)
 
 
@@ -30,7 +30,7 @@ def document(scene: Scene) -> str:
         "now": timezone.now(),
         "styles": list(map(_inline, STYLES)),
         "libraries": list(map(_inline, LIBRARIES)),
-        "module": _IMPORT.sub("", "\n".join(map(_inline, MODULES))),
+        "module": _IMPORT.sub("", "\n".join(_inline(f"{name}.js") for name in MODULES)),
     }
     return render_to_string("document.html", context)
 

@@ -17,7 +17,8 @@ from runs.reporting.standings import clear_losers
 
 MOST_CELLS = 200
 LARGE = 1000  # cells of all variants. Beyond it, the lower part of the page is sent later
-CROWDED = 9  # places along x, or bars, from which a chart needs more room
+LONG_HEADING = 40  # characters
+CROWDED = 6  # places along x, from which a chart needs more room
 MANY_LINES = 7
 
 
@@ -32,17 +33,16 @@ class Panels:
         """The style that says how many stand side by side."""
         if len(self.charts) == 1:
             return "single"
-        if len(self.charts) in (2, 4) and any(map(_is_crowded, self.charts)):
+        is_crowded = any(map(_is_crowded, self.charts))
+        if len(self.charts) == 2 or (len(self.charts) == 4 and is_crowded):
             return "halves"
-        if len(self.charts) == 2:
-            return "halves"
-        if len(self.charts) in (3, 5, 6) or any(map(_is_crowded, self.charts)):
+        if len(self.charts) in (3, 5, 6, 9) or is_crowded:
             return "thirds"
         return "quarters"
 
 
 def _is_crowded(chart: Chart) -> bool:
-    if chart.kind == "bars":
+    if chart.kind == "bars" or len(chart.title + chart.detail) > LONG_HEADING:
         return True
     lines = [series for series in chart.series if series.style == "line"]
     return len(chart.x.ticks or ()) >= CROWDED or len(lines) >= MANY_LINES

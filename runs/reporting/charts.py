@@ -11,6 +11,7 @@ from runs.analysis.estimates import Estimate
 
 PALETTE = 10  # colours that differ as much as they can. The ramp's steps are numbered after them
 RAMP = 24
+INK = -1  # the colour of text, for a series that must not be taken for one in the legend
 RAMP_FROM = 5  # values that have an order
 HEAT_STEPS = [math.log1p(size) for size in (0.02, 0.05, 0.10, 0.25)]
 

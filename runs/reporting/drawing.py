@@ -30,6 +30,15 @@ def _check_label(text: str) -> str:
     return text
 
 
+def _new_labels(texts: list[str]) -> dict[str, str]:
+    new_labels = {}
+    for text in texts:
+        old, _, new = text.partition(ARROW)
+        if new.strip():
+            new_labels[old.strip()] = new.strip()
+    return new_labels
+
+
 class Drawing(Query):
     """The choices that change a picture, and none of its numbers."""
 
@@ -53,8 +62,7 @@ class Scene:
         self.report = report
         self.drawing = drawing or Drawing()
         self.relative = self.drawing.scale == "relative"
-        pairs = (text.partition(ARROW) for text in self.drawing.label)
-        self.renamed = {old.strip(): new.strip() for old, _, new in pairs if new.strip()}
+        self.renamed = _new_labels(self.drawing.label)
         self._check("x", self.drawing.x)
         self._check("colour", self.drawing.colour)
         self.x = self.drawing.x or self._usual_x()
@@ -162,6 +170,11 @@ class Scene:
         return any(isinstance(threads, list) and len(threads) > 1 for threads in planned)
 
     @property
+    def has_usual_axes(self) -> bool:
+        """Whether x and the colour are what they would be if nobody had chosen them."""
+        return self.x == self._usual_x() and self.colour == self._usual_colour()
+
+    @property
     def choices(self) -> list[str]:
         """What x and the colour can be."""
         return list(dict.fromkeys([*BUILT_IN, *self.axes, self.x, self.colour]))
@@ -173,13 +186,17 @@ class Scene:
         raise Refused(parameter, f"no run has {key!r}: {hint}")
 
     @cached_property
-    def _steady_keys(self) -> list[str]:
+    def steady_keys(self) -> list[str]:
+        """The conditions that set variants apart."""
+        return list(next(iter(self.conditions_of.values()), {}))
+
+    @cached_property
+    def _richest_keys(self) -> list[str]:
         """The conditions that set variants apart, those with the most values first."""
-        keys = next(iter(self.conditions_of.values()), {})
-        return sorted(keys, key=lambda key: -len(self.axes[key]))
+        return sorted(self.steady_keys, key=lambda key: -len(self.axes[key]))
 
     def _usual_x(self) -> str:
-        for key in self._steady_keys:
+        for key in self._richest_keys:
             values = self.axes[key]
             enough = SWEEP if self.has_curves else SWEEP - 1
             if len(values) >= enough and numbers_of(key, values):
@@ -204,6 +221,6 @@ class Scene:
             return THREADS if self.has_curves and self.is_many else VARIANT
         variants_on_a_curve = len(self.axes.get(self.x, ()))
         if self.x == "host" or variants_on_a_curve < len(self.conditions_of):
-            others = [key for key in self._steady_keys if key != self.x]
+            others = [key for key in self._richest_keys if key != self.x]
             return others[0] if len(others) > 1 and self.x != "host" else VARIANT
         return THREADS if self.has_curves else VARIANT

@@ -65,11 +65,13 @@ def steady_conditions(runs: Sequence[RunFacts], keys: Sequence[str]) -> dict[str
 
 
 def variant_labels(described: Mapping[str, str]) -> dict[str, str]:
-    """The variants' names, unless those are long and what differs says the same in less."""
+    """The variants' names, unless what differs says the same in less."""
     longest_name = max(map(len, described), default=0)
     longest_label = max(map(len, described.values()), default=0)
     are_distinct = len(set(described.values())) == len(described)
-    if are_distinct and len(described) > 1 and longest_name > max(LONG_NAME, longest_label):
+    are_long = longest_name > max(LONG_NAME, longest_label)
+    only_add_a_key = all(name.endswith(f"={label}") for name, label in described.items())
+    if are_distinct and len(described) > 1 and (are_long or only_add_a_key):
         return dict(described)
     return {name: name for name in described}
 

@@ -1,10 +1,11 @@
 """The charts that sum up many variants: one for each group of tests."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from runs.analysis import wording
 from runs.analysis.comparison import Summary
-from runs.reporting.charts import Chart, Point, Series, Style, categories
+from runs.reporting.charts import INK, Chart, Point, Series, Style, categories
 from runs.reporting.drawing import VARIANT, Scene
 from runs.reporting.figures import cell_query, ratio_axis, share_a_scale
 from runs.results import Cell
@@ -15,9 +16,18 @@ MOST_FAINT_LINES = 60  # in a chart. More would be a smudge
 def has_overview(scene: Scene) -> bool:
     """Whether there are so many variants and tests that a summary should come first."""
     comparison = scene.report.comparison
+    if not scene.is_many or not scene.has_usual_axes or not comparison.against:
+        return False
+    if scene.report.pivot or scene.report.question.narrows_cells:
+        return False
     tests = {cell.test for cell in comparison.cells}
-    is_plain = not scene.report.pivot and not scene.report.question.narrows_cells
-    return scene.is_many and is_plain and len(tests) > 1 and bool(comparison.against)
+    groups = {summary.group for summary in comparison.groups}
+    return len(tests) > max(1, len(groups))
+
+
+def in_group_order(groups: Iterable[str]) -> list[str]:
+    """By name, with the tests that are in no group last."""
+    return sorted(groups, key=lambda group: (not group, group))
 
 
 def group_title(group: str, alone: bool) -> str:
@@ -48,7 +58,7 @@ class Overview:
             summaries_of[summary.group][summary.variant] = summary
 
         charts = []
-        for group in sorted(cells_of, key=lambda group: (not group, group)):
+        for group in in_group_order(cells_of):
             chart = self._chart(group, cells_of[group], summaries_of[group])
             if chart.series:
                 charts.append(chart)
@@ -59,7 +69,8 @@ class Overview:
         labels = [self.scene.label_of(variant) for variant in self.lineup]
         title = group_title(group, alone=not self.comparison.groups)
         chart = Chart(title, categories(VARIANT, labels), ratio_axis(self.scene))
-        chart.detail = wording.count(len({cell.test for cell in cells}), "test")
+        tests = wording.count(len({cell.test for cell in cells}), "test")
+        chart.detail = f"geometric mean of {tests}"
         if len(cells) <= MOST_FAINT_LINES:
             chart.series += [self._faint_line(cell) for cell in cells]
         if summaries:
@@ -91,4 +102,4 @@ class Overview:
             elif self._is_the_baseline(variant):
                 points.append(Point(x, 1, text=wording.ratio(1)))
         style: Style = "line" if self.scene.report.is_ordered else "dots"
-        return Series("geometric mean", 0, points, style)
+        return Series("geometric mean", INK, points, style)

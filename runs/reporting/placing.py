@@ -3,7 +3,7 @@
 Two things are chosen, x and the colour. Whatever else tells values apart makes the charts.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,8 +16,6 @@ from runs.reporting.charts import colours_for
 from runs.reporting.drawing import BUILT_IN, TEST, THREADS, VARIANT, Scene
 from runs.reporting.spots import Spot, spots_of
 
-Who = tuple[str, tuple[str, ...]]  # a variant, and its values of the conditions on the axes
-
 
 class Panel(NamedTuple):
     """What the values of one chart have in common."""
@@ -27,6 +25,24 @@ class Panel(NamedTuple):
     table: int
 
 
+class Share(NamedTuple):
+    """Those runs of a variant that have the same values of the conditions on the axes."""
+
+    variant: str
+    values: dict[str, str]
+    runs: list[RunFacts]
+
+
+def _shares_of(runs: list[RunFacts], keys: list[str]) -> list[Share]:
+    value_of = {key: pairing.values_of(runs, key) for key in keys}
+    shares: dict[tuple[str, ...], Share] = {}
+    for run in runs:
+        values = {key: value_of[key][run.id] for key in keys}
+        identity = (run.variant, *values.values())
+        shares.setdefault(identity, Share(run.variant, values, [])).runs.append(run)
+    return list(shares.values())
+
+
 class Placing:
     """The spots of a scene, and what each is along x and in colour."""
 
@@ -34,45 +50,40 @@ class Placing:
         self.scene = scene
         self.shown = (scene.x, scene.colour)
         self.keys = [key for key in self.shown if key not in BUILT_IN]
-        values_by_key = [pairing.values_of(scene.runs, key) for key in self.keys]
-        self._runs_of: dict[Who, list[RunFacts]] = defaultdict(list)
-        for run in scene.runs:
-            self._runs_of[run.variant, tuple(values[run.id] for values in values_by_key)].append(
-                run
-            )
+        self._shares = _shares_of(scene.runs, self.keys)
         self.spots = [spot for spot in self._spots() if spot.variant not in scene.hidden]
         self._rest = self._what_the_axes_leave_out()
 
     def _spots(self) -> list[Spot]:
         """A variant whose runs have several places is compared anew in each: host by host."""
-        report = self.scene.report
-        places_of = Counter(variant for variant, _ in self._runs_of)
-        if all(places == 1 for places in places_of.values()):
-            parts = {name: dict(zip(self.keys, at, strict=True)) for name, at in self._runs_of}
-            spots = spots_of(report)
-            for spot in spots:
-                spot.part = parts[spot.variant]
-            return spots
-
-        split_by = [index for index, _ in enumerate(self.keys) if self._splits_a_variant(index)]
-        members_of_part: dict[tuple[str, ...], list[Who]] = defaultdict(list)
-        for who in self._runs_of:
-            members_of_part[tuple(who[1][index] for index in split_by)].append(who)
-        sample_of = {sample.run: sample for sample in report.samples}
+        splitting = list(filter(self._splits_a_variant, self.keys))
+        parts: dict[tuple[str, ...], list[Share]] = defaultdict(list)
+        for share in self._shares:
+            where = tuple(f"{key}={share.values[key]}" for key in splitting)
+            parts[where].append(share)
         spots = []
-        for values, members in members_of_part.items():
-            runs = [run for who in members for run in self._runs_of[who]]
-            part = replace(report, runs=runs, samples=[sample_of[run.id] for run in runs])
-            part.against = report.against
-            where = [f"{self.keys[i]}={value}" for i, value in zip(split_by, values, strict=True)]
-            for spot in spots_of(part):
-                spot.part = dict(zip(self.keys, dict(members)[spot.variant], strict=True))
+        for where, shares in parts.items():
+            values_of = {share.variant: share.values for share in shares}
+            for spot in self._spots_of_part(shares, is_the_whole=not splitting):
+                spot.part = values_of[spot.variant]
                 spot.where = where
                 spots.append(spot)
         return spots
 
-    def _splits_a_variant(self, index: int) -> bool:
-        pairs = {(variant, values[index]) for variant, values in self._runs_of}
+    def _spots_of_part(self, shares: list[Share], is_the_whole: bool) -> list[Spot]:
+        report = self.scene.report
+        if is_the_whole:
+            return spots_of(report)
+        runs = []
+        for share in shares:
+            runs += share.runs
+        sample_of = {sample.run: sample for sample in report.samples}
+        part = replace(report, runs=runs, samples=[sample_of[run.id] for run in runs])
+        part.against = report.against
+        return spots_of(part)
+
+    def _splits_a_variant(self, key: str) -> bool:
+        pairs = {(share.variant, share.values[key]) for share in self._shares}
         return len(pairs) > len(self.scene.conditions_of)
 
     def _what_the_axes_leave_out(self) -> dict[str, str]:
@@ -80,22 +91,17 @@ class Placing:
         scene = self.scene
         if not self.keys:
             return scene.labels
-        others = [key for key in self._steady_keys() if not self._is_implied(key)]
-        conditions_of = {
-            variant: {key: self._value_of(variant, key) for key in others}
-            for variant in scene.conditions_of
-        }
+        others = [key for key in scene.steady_keys if not self._is_on_an_axis(key)]
+        conditions_of = {}
+        for variant in scene.conditions_of:
+            conditions_of[variant] = {key: self._value_of(variant, key) for key in others}
         rest = labelling.what_differs(conditions_of)
-        places = {(rest[variant], values) for variant, values in self._runs_of}
-        if len(places) < len(self._runs_of):
+        places = {(rest[share.variant], *share.values.values()) for share in self._shares}
+        if len(places) < len(self._shares):
             return scene.labels  # only their names tell some of them apart
         if len(set(rest.values())) == 1:
             return dict.fromkeys(rest, "")
         return rest
-
-    def _steady_keys(self) -> list[str]:
-        keys = next(iter(self.scene.conditions_of.values()), {})
-        return [key for key in keys if key not in self.keys]
 
     def _value_of(self, variant: str, key: str) -> str:
         value = self.scene.conditions_of[variant][key]
@@ -103,12 +109,15 @@ class Placing:
             return value.partition(" ")[0]
         return value
 
-    def _is_implied(self, key: str) -> bool:
-        """Whether a condition is only another name for one on an axis, as a build for a version."""
-        for index in range(len(self.keys)):
-            pairs = {(at[index], self._value_of(name, key)) for name, at in self._runs_of}
-            on_axis, others = zip(*pairs, strict=True)
-            if len(pairs) == len(set(on_axis)) == len(set(others)):
+    def _is_on_an_axis(self, key: str) -> bool:
+        """Also if it is only another name for what is there, as a build is for a version."""
+        if key in self.keys:
+            return True
+        values = [self._value_of(share.variant, key) for share in self._shares]
+        for axis in self.keys:
+            on_axis = [share.values[axis] for share in self._shares]
+            pairs = set(zip(on_axis, values, strict=True))
+            if len(pairs) == len(set(on_axis)) == len(set(values)):
                 return True
         return False
 
@@ -123,25 +132,28 @@ class Placing:
         return spot.part[axis]
 
     def panel(self, spot: Spot) -> Panel:
-        number, hosts = spot.table
+        """The chart that a spot belongs in."""
+        test = ""
+        if TEST not in self.shown:
+            test = spot.cell.test
         details = []
         if VARIANT not in self.shown:
             details.append(self.scene.called(self._rest[spot.variant]))
         if THREADS not in self.shown and spot.cell.threads:
             details.append(count(spot.cell.threads, "thread"))
-        test = "" if TEST in self.shown else spot.cell.test
-        return Panel(test, tuple(filter(None, [*details, hosts])), number)
+        details.append(spot.hosts)
+        return Panel(test, tuple(filter(None, details)), spot.table)
 
     def values(self, axis: str) -> list[str]:
         """All that is drawn along an axis, in order."""
-        spots = self.spots
         if axis == VARIANT:
-            rank = {variant: index for index, variant in enumerate(self.scene.report.lineup)}
-            spots = sorted(spots, key=lambda spot: rank.get(spot.variant, len(rank)))
-        values = list(dict.fromkeys(self.value(spot, axis) for spot in spots))
+            drawn = {spot.variant for spot in self.spots}
+            lineup = [*self.scene.report.lineup, *self.scene.report.variants]
+            return list(dict.fromkeys(self._rest[name] for name in lineup if name in drawn))
+        values = list(dict.fromkeys(self.value(spot, axis) for spot in self.spots))
         if axis == THREADS:
             return sorted(values, key=lambda threads: int(threads or 0))
-        if axis in BUILT_IN:
+        if axis == TEST:
             return values
         return self.scene.values_in_order(axis, values)
 

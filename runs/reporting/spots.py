@@ -20,7 +20,8 @@ class Spot:
     pair: Pair | None = None  # with its baseline, whose spot is in the same table
     is_baseline: bool = False
     unfinished: bool = False  # only a run that is still going has measured it
-    table: tuple[int, str] = (0, "")  # its number among the test's tables, and its hosts in words
+    table: int = 0  # its number among the test's tables
+    hosts: str = ""  # that table's hosts in words, if the test has several tables
     part: dict[str, str] = field(default_factory=dict)  # its values of the conditions on the axes
     where: Sequence[str] = ()  # KEY=VALUE, if it rests on only some of the variant's runs
 
@@ -54,7 +55,8 @@ def _spots_of_table(report: Report, table: Table, number: int) -> list[Spot]:
         is_baseline = variant in comparison.baselines and variant not in comparison.against
         for cell, level in row.items():
             spot = Spot(variant, cell, level, pairs.get(cell), is_baseline)
-            spot.table = (number, table.hosts)
+            spot.table = number
+            spot.hosts = table.hosts
             spots.append(spot)
     return spots
 

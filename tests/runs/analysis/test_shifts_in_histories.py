@@ -40,7 +40,12 @@ def test_mariadb_reads_by_key_fall_for_good_but_for_one_release(mariadb):
     outliers = set()
     for outlier in mariadb.detection.outliers:
         outliers.add((mariadb.tests[outlier.line], mariadb.points[outlier.point]))
-    for name in ("points-covered-pk", "points-notcovered-pk", "random-points", "range-notcovered-si"):
+    for name in (
+        "points-covered-pk",
+        "points-notcovered-pk",
+        "random-points",
+        "range-notcovered-si",
+    ):
         test = f"{name}_range=100"
         loss = mariadb.moves["10.5.6"][test]
         assert loss.ratio < 0.6
