@@ -175,6 +175,9 @@ def test_retuning(trial):
         if script == _WRITE:
             written_without_an_undo |= set(args[::2]) - set(undos)
     assert written_without_an_undo == {"/proc/sys/vm/dirty_bytes"}  # dirty_ratio undoes it
+    undone = list(Change.objects.order_by("-id").values_list("what", flat=True))
+    queue = "/sys/block/vda/queue"  # a new scheduler resets its depth
+    assert undone.index(f"{queue}/scheduler") < undone.index(f"{queue}/nr_requests")
 
     trial.tidy()
     trial.rig.attach()

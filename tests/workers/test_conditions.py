@@ -14,10 +14,11 @@ from tests.recording import recorded
 from tests.servers import program
 from workers.boot import loaders
 from workers.boot.effects import effect
-from workers.conditions import all_conditions
+from workers.conditions import all_conditions, all_options
 from workers.conditions.cpus import cpu_list, whole_cores
 from workers.conditions.filesystem import mkfs_words
 from workers.conditions.kernel import command_line
+from workers.conditions.machine import _busy_share
 from workers.disks import devices
 from workers.errors import HostError
 from workers.rig import Rig
@@ -82,6 +83,7 @@ def test_nopcid_is_judged_by_the_cpu_flag():
     [
         ("barrier=1,commit=5,data=ordered,defaults,atime", []),
         ("commit=60,discard", ["commit=60", "discard"]),
+        ("strictatime", ["strictatime"]),  # the kernel prints its opposite, relatime
     ],
 )
 def test_a_default_that_the_kernel_does_not_print_is_no_mismatch(options, unmet):
@@ -201,3 +203,66 @@ def test_ext4_leaves_nothing_to_write_in_the_background(asked, tmp_path):
 def test_retbleed_off_is_in_force_where_spectre_v2s_defence_covers_it():
     assert effect("retbleed=off", {"vulnerability.retbleed": "Mitigation: Enhanced IBRS"})[0]
     assert not effect("retbleed=off", {"vulnerability.retbleed": "Mitigation: untrained"})[0]
+
+
+def test_a_value_from_before_a_reboot_is_not_written_back():
+    rig = Replay({}, dict(FILES))
+    change = SimpleNamespace(what="/proc/sys/vm/swappiness", before="7", boot_id="an earlier boot")
+    rig.changes.append(change)
+    all_conditions()["sysctl"].restore(rig, change)
+    assert rig.files == FILES
+
+
+def test_a_switch_that_the_host_lacks_is_a_mismatch():
+    condition = all_conditions()["frequency"]
+    rig = Replay({"turbo": "on"}, {})
+    condition.apply(rig)
+    [mismatch] = condition.mismatches(rig, condition.observe(rig))
+    assert (mismatch.words, rig.changes) == ("This host has no such switch.", [])
+
+
+def test_caches_stay_on_a_host_that_does_not_allow_dropping_them():
+    condition = all_conditions()["caches"]
+    rig = Replay({})
+    rig.as_root = lambda script, **_: pytest.fail(f"It ran {script}")
+    condition.apply(rig)
+    assert condition.observe(rig) == {"caches_dropped": ""}
+
+
+@pytest.mark.parametrize(
+    "key, value",
+    [
+        ("mount_options", "noatime,bind"),
+        ("mount_options", "rbind"),
+        ("mount_options", "remount"),
+        ("mount_options", "journal_dev=2049"),
+        ("mkfs_options", "-l logdev=sdc"),
+        ("boot_params", "quiet panic=0"),
+        ("boot_params", "systemd.unit=rescue.target"),
+    ],
+)
+def test_an_option_that_reaches_beyond_its_run_is_refused(key, value):
+    with pytest.raises(ValueError, match="reaches beyond a run"):
+        all_options()[key].check(value)
+
+
+@pytest.mark.parametrize(
+    "name, requested, words",
+    [
+        ("filesystem", {"data_dir": "/d", "mkfs_options": "-q"}, "is never formatted"),
+        ("filesystem", {"mount_options": "noatime"}, "needs a filesystem"),
+        ("server", {"engine": "myrocks"}, "needs a workload that has a database"),
+        ("server", {"database": "mysql", "client_host": "box"}, "is the server's own host"),
+    ],
+)
+def test_keys_that_do_not_go_together(name, requested, words):
+    host = Host(name="box", kind="ssh", allowed=["format"])
+    [(_, why)] = all_conditions()[name].objections(host, requested)
+    assert words in why
+
+
+def test_a_cpu_that_waits_for_a_disk_is_not_busy():
+    before = "cpu 100 0 100 100 100 0 0 0 0 0"
+    after = "cpu 115 0 110 150 125 0 0 0 0 0"
+    assert _busy_share(f"{before}\n{after}") == 0.25
+    assert _busy_share(f"{before}\n{before}") == 0

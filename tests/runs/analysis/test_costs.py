@@ -75,5 +75,6 @@ def test_a_clear_finding_comes_before_a_larger_one_that_may_be_noise():
     ranked = findings(
         reads_per_op=((1, 9, 3), (20, 2, 6)),
         writes_per_op=((2, 2.001, 1.999), (2.4, 2.401, 2.399)),
+        flushes_per_op=((2, 2.001, 1.999), (2.2, 2.201, 2.199)),
     )
-    assert [certainty for _, certainty in ranked] == ["clear", "may be noise"]
+    assert [certainty for _, certainty in ranked] == ["clear", "clear", "may be noise"]

@@ -1,13 +1,19 @@
 import platform
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from runs.models import Host
-from tests.helpers import manage, post
-from workers.hosts import tools
+from runs.errors import Conflict
+from runs.models import Host, Run
+from tests.helpers import manage, plan, post
+from workers.errors import HostError
+from workers.hosts import copies, registry, survey, tools
+from workers.plans.launch import launch
 from workers.shell import shell_for
 
 
@@ -51,3 +57,53 @@ def test_missing_tools_come_with_their_install_command():
 def test_arguments_reach_the_host_as_they_are(words):
     shell = shell_for(Host(kind="local"))
     assert shell.run("printf", "%s\\0", *words).split("\0")[:-1] == words
+
+
+def test_installing_never_removes_a_database_that_is_there():
+    _, install = tools.install_commands("apt-get", ["mariadb"])
+    assert "--no-remove" in install
+
+
+def test_a_host_cannot_be_deleted_while_it_is_a_runs_client(box):
+    client = Host.objects.create(name="client")
+    launch(plan())
+    Run.objects.update(client=client)
+    with pytest.raises(Conflict, match="has unfinished runs"):
+        registry.remove(client)
+
+
+def test_a_renamed_host_does_not_take_the_name_of_an_imported_one(box):
+    Host.objects.create(name="imported")
+    with pytest.raises(Conflict, match="already a host named"):
+        registry.draft("imported", box)
+
+
+def test_a_host_is_back_in_use_once_it_shows_its_pinned_key_again(box, monkeypatch):
+    monkeypatch.setattr(registry, "facts_of", lambda host: {})
+    Host.objects.update(key_changed=True)
+    assert not registry.check(Host.objects.get()).key_changed
+    assert not Host.objects.get().key_changed
+
+
+def test_a_default_work_folder_that_is_a_link_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(survey, "_WORK_DIR", survey._WORK_DIR.replace("/var/tmp", str(tmp_path)))
+    host = Host(kind="local")
+    with closing(shell_for(host)) as shell:
+        folder = Path(survey.work_dir(shell, host))
+        assert folder.parent == tmp_path.resolve()
+        folder.symlink_to(folder.rename(tmp_path / "elsewhere"))
+        with pytest.raises(HostError, match="belongs to another user"):
+            survey.work_dir(shell, host)
+
+
+def test_a_disks_size_is_in_sectors_of_512_bytes_and_only_real_disks_count():
+    files = {"/sys/block/vdb/size": "4194304", "/sys/block/vdb/queue/rotational": "1"}
+    files |= {"/sys/block/loop0/size": "8", "/sys/block/sda/size": "0"}
+    disks = survey._disks(SimpleNamespace(read=lambda *_: files))
+    assert disks == [{"name": "vdb", "bytes": 2 * 2**30, "model": "", "rotational": True}]
+
+
+def test_only_equal_data_shares_a_copy():
+    path = copies.path_of("/w", {"rows": 100, "tables": 1})
+    assert path == copies.path_of("/w", {"tables": 1, "rows": 100})
+    assert path != copies.path_of("/w", {"rows": 200, "tables": 1})
