@@ -1,15 +1,17 @@
 """Measures benchsite. Prints rows for docs/performance.md."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 
 from benchmarks import fleet, peers, scale, variants
 
-PARTS = {
+PARTS: dict[str, Callable[[], None]] = {
     "peers": peers.main,
-    "sqlite": lambda: scale.growth(False, [100_000, 1_000_000]),
-    "postgresql": lambda: scale.growth(True, [100_000, 1_000_000, 10_000_000]),
-    "large-sqlite": lambda: scale.large(False),
-    "large-postgresql": lambda: scale.large(True),
+    "sqlite": partial(scale.growth, postgresql=False, sizes=[100_000, 1_000_000]),
+    "postgresql": partial(scale.growth, postgresql=True, sizes=[100_000, 1_000_000, 10_000_000]),
+    "large-sqlite": partial(scale.large, postgresql=False),
+    "large-postgresql": partial(scale.large, postgresql=True),
     "variants": variants.main,
     "fleet": fleet.main,
 }

@@ -3,11 +3,13 @@
 import re
 import statistics
 import threading
+import time
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from benchmarks.common import Client, row, seconds, site_on
+from benchmarks.common import Client, row, site_on
 from tests.servers import Site, Sshd, Worker, processes_naming, until
 
 SECONDS = 5
@@ -20,43 +22,108 @@ LOAD = (
 )
 
 
+class Span(NamedTuple):
+    """When a cell or a run began and ended, by the host's clock."""
+
+    began: float
+    ended: float
+
+
 def _cpu_seconds(pid: int) -> float:
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / 100
+    """The user and system time that a process has used."""
+    user_ticks, system_ticks = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+    return (int(user_ticks) + int(system_ticks)) / 100
+
+
+def _launch(site: Site, title: str, hosts: list[str]) -> int:
+    """Launches one run on each host, and returns the experiment's id."""
+    workload = {
+        "name": "command",
+        "command": "load",
+        "threads": [1, 2, 3, 4],
+        "seconds": SECONDS,
+        "with_database": len(hosts) == 1,  # fifty databases would not fit on one machine
+    }
+    plan = {"experiment": title, "hosts": hosts, "repetitions": 1, "workload": workload}
+    return site.api("experiments/", plan)["id"]
+
+
+def _watch(client: Client, pk: int, done: threading.Event) -> None:
+    """Polls as an experiment's page does, and fetches the page whenever its results change."""
+    seen = None
+    while not done.wait(2):
+        version = re.findall(rb"seen=([\d-]+)", client.call(f"/experiments/{pk}/live/"))
+        if version != seen:
+            client.call(f"/experiments/{pk}/")
+        seen = version
+
+
+def _cells_of(run: dict[str, Any]) -> list[Span]:
+    return [
+        Span(cell["metrics"]["began"], cell["metrics"]["ended"]) for cell in run["measurements"]
+    ]
+
+
+def _gaps(runs: list[dict[str, Any]]) -> list[float]:
+    """The seconds from each cell's end to the start of the next one in its run."""
+    gaps = []
+    for run in runs:
+        for cell, next_cell in pairwise(_cells_of(run)):
+            gaps.append(next_cell.began - cell.ended)
+    return gaps
+
+
+def _most_at_once(runs: list[dict[str, Any]]) -> int:
+    """The largest number of runs that were measuring at one moment."""
+    spans = []
+    for run in runs:
+        cells = _cells_of(run)
+        if cells:
+            spans.append(Span(cells[0].began, cells[-1].ended))
+    most = 0
+    for moment, _ in spans:
+        under_way = sum(span.began <= moment < span.ended for span in spans)
+        most = max(most, under_way)
+    return most
 
 
 def experiment(
     site: Site, workers: list[int], title: str, hosts: list[str], watchers: int = 0
 ) -> None:
-    """A single host gets a database. Fifty would not fit on one machine."""
-    database, before = len(hosts) == 1, list(map(_cpu_seconds, workers))
-    workload = {"name": "command", "command": "load", "threads": [1, 2, 3, 4], "seconds": SECONDS}
-    plan = {"experiment": title, "hosts": hosts, "repetitions": 1}
-    pk = site.api("experiments/", plan | {"workload": workload | {"with_database": database}})["id"]
-    done, client = threading.Event(), Client(site.port)
-
-    def watch() -> None:
-        seen = None
-        while not done.wait(2):  # as the page does
-            now = re.findall(rb"seen=([\d-]+)", client.call(f"/experiments/{pk}/live/"))
-            if seen != (seen := now):
-                client.call(f"/experiments/{pk}/")
-
+    """Runs an experiment on these hosts, and prints its row. `workers` are process ids."""
+    cpu_before = {pid: _cpu_seconds(pid) for pid in workers}
+    pk = _launch(site, title, hosts)
+    done = threading.Event()
     for _ in range(watchers):
-        threading.Thread(target=watch).start()
-    runs: list = []
-    took = seconds(lambda: runs.extend(site.ended_runs(pk, 900)))
+        threading.Thread(target=_watch, args=(Client(site.port), pk, done)).start()
+    start = time.perf_counter()
+    runs = site.ended_runs(pk, 900)
+    took = time.perf_counter() - start
     done.set()
-    cells = [[cell["metrics"] for cell in run["measurements"]] for run in runs]
-    gaps = [b["began"] - a["ended"] for each in cells for a, b in pairwise(each)]
-    spans = [(each[0]["began"], each[-1]["ended"]) for each in cells if each]
-    at_once = max(sum(a <= start < b for a, b in spans) for start, _ in spans)
+
     succeeded = sum(run["status"] == "succeeded" for run in runs)
-    cpu = " and ".join(
-        f"{_cpu_seconds(w) - then:.1f}" for w, then in zip(workers, before, strict=True)
-    )
+    gaps = _gaps(runs)
+    cpu_used = [f"{_cpu_seconds(pid) - cpu_before[pid]:.1f}" for pid in workers]
     row(
-        title, f"{succeeded} of {len(runs)}", at_once, took, statistics.median(gaps), max(gaps), cpu
+        title,
+        f"{succeeded} of {len(runs)}",
+        _most_at_once(runs),
+        took,
+        statistics.median(gaps),
+        max(gaps),
+        " and ".join(cpu_used),
     )
+
+
+def _add_host(site: Site, name: str, sshd: Sshd) -> None:
+    host = {
+        "name": name,
+        "destination": sshd.add_host_arguments[0],
+        "work_dir": sshd.work_dir,
+        "key": sshd.key.read_text(),
+        "fingerprint": sshd.fingerprint,
+    }
+    site.api("hosts/", host)
 
 
 def main(count: int = 50) -> None:
@@ -65,13 +132,7 @@ def main(count: int = 50) -> None:
         site.manage("add_command", "load", LOAD)
         names = [f"host {n}" for n in range(count)]
         for name in names:
-            sshd = stack.enter_context(Sshd())
-            reach = {"destination": sshd.add_host_arguments[0], "work_dir": sshd.work_dir}
-            site.api(
-                "hosts/",
-                {"name": name, "key": sshd.key.read_text(), "fingerprint": sshd.fingerprint}
-                | reach,
-            )
+            _add_host(site, name, stack.enter_context(Sshd()))
         workers = [pid for pid in site.children() if pid in processes_naming("benchsite worker")]
         row("", "Succeeded", "At once", "Seconds", "Between cells, s", "longest", "Workers' CPU, s")
         experiment(site, workers, "One host, with a database", names[:1])

@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,9 @@ import psycopg
 from benchmarks.common import Client, client_of, posted_run, resident_mb, row, seconds, site_on
 from tests.servers import ROOT, Server
 
-RUNS, VALUES, ROUNDS = 200, 96, 4
+RUNS = 200
+VALUES = 96  # in a run
+ROUNDS = 4
 LNT = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "benchsite", "lnt")
 LNT_API = "/api/db_default/v4/bench"
 
@@ -30,6 +33,7 @@ class Gunicorn(Server):
 
 
 def start_lnt(stack: ExitStack, folder: Path, database: str) -> Gunicorn:
+    """Serves a new LNT instance from `folder`. The first call installs LNT in the user's cache."""
     if not (LNT / "bin/lnt").exists():
         subprocess.run([sys.executable, "-m", "venv", LNT], check=True)
         packages = ["llvm-lnt==0.4.21", "psycopg2-binary", "gunicorn"]
@@ -54,15 +58,28 @@ run_fields:
 
 
 def for_lnt(n: int, run: dict[str, Any]) -> dict[str, Any]:
+    """The nth posted run, in LNT's format."""
     when = "2020-01-01T00:00:00"
+    tests = []
+    for cell in run["measurements"]:
+        tests.append({"name": f"{cell['test']}/{cell['threads']}", **cell["metrics"]})
     return {
         "format_version": "2",
         "machine": {"name": "box"},
         "run": {"start_time": when, "end_time": when, "llvm_project_revision": str(n)},
-        "tests": [
-            {"name": f"{m['test']}/{m['threads']}", **m["metrics"]} for m in run["measurements"]
-        ],
+        "tests": tests,
     }
+
+
+def _values_per_second(stores: dict[str, Callable[[int], Any]]) -> dict[str, float]:
+    """How fast each function stores the runs. They take turns, so that drift hits all alike."""
+    took = dict.fromkeys(stores, 0.0)
+    turn = RUNS // ROUNDS
+    for first in range(0, RUNS, turn):
+        for name, store in stores.items():
+            for n in range(first, first + turn):
+                took[name] += seconds(partial(store, n))
+    return {name: RUNS * VALUES / total for name, total in took.items()}
 
 
 def main() -> None:
@@ -79,49 +96,43 @@ def main() -> None:
         address = site.postgres.url.replace("postgres:", "postgresql:").removesuffix("/postgres")
         lnt = start_lnt(stack, site.folder / "lnt", address)
         bare = stack.enter_context(Gunicorn(sys.executable, ROOT, "benchmarks.floor"))
-        ours, theirs, floor = (
-            client_of(site),
-            Client(lnt.port, {"AuthToken": "bench"}),
-            Client(bare.port),
-        )
+        site_client = client_of(site)
+        lnt_client = Client(lnt.port, {"AuthToken": "bench"})
+        bare_client = Client(bare.port)
+
+        def post_to_site(n: int) -> None:
+            site_client.call("/api/v1/runs/", runs[n])
+
+        def post_to_lnt(n: int) -> None:
+            lnt_client.call(f"{LNT_API}/runs?ignore_regressions=1", for_lnt(n, runs[n]))
+
+        def post_to_bare_view(n: int) -> None:
+            bare_client.call("/", runs[n])
 
         def insert(n: int) -> None:
             with database.cursor().copy("COPY floor FROM STDIN") as copy:
-                for m in runs[n]["measurements"]:
-                    copy.write_row([n, m["test"], m["threads"], json.dumps(m["metrics"])])
+                for cell in runs[n]["measurements"]:
+                    copy.write_row([n, cell["test"], cell["threads"], json.dumps(cell["metrics"])])
 
-        stores = {
-            "benchsite": lambda n: ours.call("/api/v1/runs/", runs[n]),
-            "LNT": lambda n: theirs.call(
-                f"{LNT_API}/runs?ignore_regressions=1", for_lnt(n, runs[n])
-            ),
-            "A bare Django view": lambda n: floor.call("/", runs[n]),
-            "The driver alone": insert,
-        }
-        for client, path in ((ours, "/api/v1/runs/"), (theirs, "/"), (floor, "/")):
-            client.call(path)
-        took = dict.fromkeys(stores, 0.0)
-        for first in range(0, RUNS, RUNS // ROUNDS):  # in turns, so that drift hits all alike
-            for name, store in stores.items():
-                for n in range(first, first + RUNS // ROUNDS):
-                    took[name] += seconds(partial(store, n))
-        rates = {name: RUNS * VALUES / total for name, total in took.items()}
-        row("", *stores)
+        # A first request to each, to warm it up.
+        site_client.call("/api/v1/runs/")
+        lnt_client.call("/")
+        bare_client.call("/")
+        rates = _values_per_second(
+            {
+                "benchsite": post_to_site,
+                "LNT": post_to_lnt,
+                "A bare Django view": post_to_bare_view,
+                "The driver alone": insert,
+            }
+        )
+        row("", *rates)
         row("Values stored per second", *rates.values())
         row("Against LNT", *(rate / rates["LNT"] for rate in rates.values()))
-        row(
-            "Comparison as JSON, ms",
-            ours.ms("/api/v1/experiments/20/compare/"),
-            "",
-            floor.ms("/"),
-            "",
-        )
-        row(
-            "Comparison as a page, ms",
-            ours.ms("/experiments/20/"),
-            theirs.ms("/db_default/v4/bench/101?compare_to=100"),
-            "",
-            "",
-        )
-        masters = site.children()[0], lnt.process.pid, bare.process.pid
+        json_ms = site_client.ms("/api/v1/experiments/20/compare/")
+        row("Comparison as JSON, ms", json_ms, "", bare_client.ms("/"), "")
+        page_ms = site_client.ms("/experiments/20/")
+        lnt_page_ms = lnt_client.ms("/db_default/v4/bench/101?compare_to=100")
+        row("Comparison as a page, ms", page_ms, lnt_page_ms, "", "")
+        masters = [site.children()[0], lnt.process.pid, bare.process.pid]
         row("Web process, resident MB", *map(resident_mb, masters), "")

@@ -1,4 +1,4 @@
-"""The errors that every door shows to the user as they are."""
+"""The errors that the pages, the API and the commands show to the user as they are."""
 
 
 class BadInput(Exception):
@@ -6,7 +6,12 @@ class BadInput(Exception):
 
     def __init__(self, message: str = "", fields: dict[str, str] | None = None) -> None:
         self.fields = fields or {}
-        problems = (f"{path}: {text}" if path else text for path, text in self.fields.items())
+        problems = []
+        for path, text in self.fields.items():
+            if path:
+                problems.append(f"{path}: {text}")
+            else:
+                problems.append(text)
         super().__init__(message or "; ".join(problems))
 
 

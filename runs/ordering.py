@@ -15,16 +15,25 @@ _UNITS = "KMGT"
 
 def numbers_of(key: str, values: Collection[str]) -> dict[str, float] | None:
     """Each value as a number, if all are numbers or sizes."""
-    spelled = {value: conditions.plain_value(value) for value in values}
-    for value, plain in spelled.items():
+    numbers = {}
+    for value in values:
+        plain = conditions.plain_value(value)
         is_a_switch = value.isalpha()  # `on` has the plain value 1
         if is_a_switch or not _NUMBER.fullmatch(plain):
             return None
+        numbers[value] = float(plain)
+    if _may_be_versions(key, values):
+        return None
+    return numbers
+
+
+def _may_be_versions(key: str, values: Collection[str]) -> bool:
+    """Whether the dots in values that look like numbers are more likely those of versions."""
+    if key.startswith(_NUMERIC_KEYS):
+        return False
     has_dots = any("." in value for value in values)
     has_fractions = any(value.startswith("0.") for value in values)
-    if has_dots and not has_fractions and not key.startswith(_NUMERIC_KEYS):
-        return None
-    return {value: float(plain) for value, plain in spelled.items()}
+    return has_dots and not has_fractions
 
 
 def in_natural_order(key: str, values: Collection[str]) -> list[str] | None:
@@ -32,29 +41,39 @@ def in_natural_order(key: str, values: Collection[str]) -> list[str] | None:
     numbers = numbers_of(key, values)
     if numbers is not None:
         return sorted(values, key=numbers.__getitem__)
-    if any(_HASH.fullmatch(value) for value in values):
+    if any(map(_HASH.fullmatch, values)):
         return None
-    are_versions = all(_VERSION.match(value) for value in values)
-    stems = {re.sub(r"\d+", "0", value) for value in values}
-    if are_versions or len(stems) == 1:
+    are_versions = all(map(_VERSION.match, values))
+    if are_versions or _differ_only_in_digits(values):
         return sorted(values, key=_version_key)
     return None
 
 
+def _differ_only_in_digits(values: Collection[str]) -> bool:
+    """Whether the values are one name with different numbers in it, as "night 9" and "night 10"."""
+    stems = {re.sub(r"\d+", "0", value) for value in values}
+    return len(stems) == 1
+
+
 def _version_key(value: str) -> list[list[tuple[int, str]]]:
-    """Word by word, so that a kernel with boot parameters follows the same one without."""
+    """A sort key that goes word by word, so that a kernel with boot flags follows it without."""
     return [conditions.version_order(word) for word in value.split()]
 
 
 def spelled_alike(key: str, values: Collection[str]) -> dict[str, str]:
     """What to call each value. Among sizes, 134217728 is called 128M."""
     numbers = numbers_of(key, values)
-    if numbers is None or not any(value[-1].upper() in _UNITS for value in values):
-        return {value: value for value in values}
-    return {value: _size(number) for value, number in numbers.items()}
+    if numbers and any(map(_ends_in_a_unit, values)):
+        return {value: _size(number) for value, number in numbers.items()}
+    return {value: value for value in values}
+
+
+def _ends_in_a_unit(value: str) -> bool:
+    return value[-1].upper() in _UNITS
 
 
 def _size(number: float) -> str:
+    """A number of bytes, in the largest unit that divides it evenly."""
     for power in range(len(_UNITS), 0, -1):
         if number and number % 1024**power == 0:
             return f"{number / 1024**power:.0f}{_UNITS[power - 1]}"

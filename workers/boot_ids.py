@@ -10,7 +10,9 @@ BOOT_ID = "/proc/sys/kernel/random/boot_id"
 def local_boot_id() -> str:
     """The boot id of this process's machine. Empty where that is not Linux."""
     file = Path(BOOT_ID)
-    return file.read_text().strip() if file.exists() else ""
+    if not file.exists():
+        return ""
+    return file.read_text().strip()
 
 
 def own_boot_ids() -> set[str]:

@@ -118,8 +118,8 @@ class Rig:
         return done.said if done.status else ""
 
     def _as_root(self, script: str, *args: str, timeout: float = TIMEOUT) -> Done:
-        ours = " ".join(own_boot_ids())
-        return self.shell.attempt(_AS_ROOT, ours, self.folder, script, *args, timeout=timeout)
+        spared = " ".join(own_boot_ids())
+        return self.shell.attempt(_AS_ROOT, spared, self.folder, script, *args, timeout=timeout)
 
     def attempt_as_root(self, script: str, *args: str, timeout: float = TIMEOUT) -> Done:
         """Runs a script as root. The script may fail, but being refused root is a HostError."""

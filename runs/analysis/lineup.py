@@ -15,16 +15,26 @@ def natural_lineup(runs: Sequence[RunFacts]) -> list[str] | None:
     for key, values in pairing.axes(runs).items():
         if key == "host" or len(values) != len(names):
             continue
-        value_of_run = pairing.values_of(runs, key)
-        variants_of_value = defaultdict(set)
-        for run in runs:
-            variants_of_value[value_of_run[run.id]].add(run.variant)
         order = in_natural_order(key, values)
-        if order:
-            lineup = [name for value in order for name in variants_of_value[value]]
-            if sorted(lineup) == sorted(names):
-                return lineup
+        if not order:
+            continue
+        lineup = _variants_in_order(runs, key, order)
+        each_stands_once = sorted(lineup) == sorted(names)
+        if each_stands_once:
+            return lineup
     return in_natural_order("variant", names)
+
+
+def _variants_in_order(runs: Sequence[RunFacts], key: str, order: list[str]) -> list[str]:
+    """The variants that have each of a key's values in turn. One with two values stands twice."""
+    value_of_run = pairing.values_of(runs, key)
+    variants_of_value = defaultdict(set)
+    for run in runs:
+        variants_of_value[value_of_run[run.id]].add(run.variant)
+    variants: list[str] = []
+    for value in order:
+        variants += variants_of_value[value]
+    return variants
 
 
 def each_against_the_previous(lineup: Sequence[str]) -> dict[str, str]:

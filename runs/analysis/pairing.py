@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 
 from runs import conditions
 from runs.analysis.facts import RunFacts
@@ -29,6 +28,7 @@ class Pivot:
     def against(self, baseline: str) -> dict[str, str]:
         """Each variant's baseline: the one that is otherwise equal, in the column `baseline`."""
         against = {}
+        # A row that has no baseline of its own may share one, if its kin have exactly one.
         for family in self.kin:
             rows = [self.rows[labels] for labels in family]
             candidates = [row[baseline] for row in rows if baseline in row]
@@ -46,8 +46,8 @@ class _Entrant:
     """The runs of one variant that had the same conditions."""
 
     variant: str
-    column: str
-    labels: Labels
+    column: str  # its value of the key that goes across
+    labels: Labels  # its values of the keys that go down
     runs: list[RunFacts] = field(default_factory=list)
 
     @property
@@ -66,7 +66,8 @@ def _spelled_alike(key: str, value_of_run: dict[int, str]) -> dict[int, str]:
     first_spelling: dict[str, str] = {}
     respelled = {}
     for run_id, value in value_of_run.items():
-        respelled[run_id] = first_spelling.setdefault(plain(key, value), value or UNSET)
+        meaning = plain(key, value)
+        respelled[run_id] = first_spelling.setdefault(meaning, value or UNSET)
     return respelled
 
 
@@ -135,6 +136,7 @@ def _rows_of_family(
 
 
 def _lookalikes(entrants: list[_Entrant]) -> list[list[str]]:
+    """The groups of variants that only their names tell apart."""
     names_of_place = defaultdict(list)
     for entrant in entrants:
         place = (entrant.labels, entrant.column, entrant.hosts)
@@ -143,6 +145,7 @@ def _lookalikes(entrants: list[_Entrant]) -> list[list[str]]:
 
 
 def _entrants(runs: Sequence[RunFacts], along: str, keys: list[str]) -> list[_Entrant]:
+    """Groups the runs by their variant, their value of `along`, and their values of `keys`."""
     columns = values_of(runs, along)
     values_by_key = [_requested_values(runs, key) for key in keys]
     entrants: dict[tuple[str, str, Labels], _Entrant] = {}
@@ -156,6 +159,7 @@ def _entrants(runs: Sequence[RunFacts], along: str, keys: list[str]) -> list[_En
 
 
 def _requested_values(runs: Sequence[RunFacts], key: str) -> dict[int, str]:
+    """What each run asked for under a key, by the run's id, with one spelling for each value."""
     return _spelled_alike(key, {run.id: run.requested.get(key, "") for run in runs})
 
 
@@ -168,10 +172,8 @@ def _rename_those_that_were_split(entrants: list[_Entrant]) -> None:
     for variant, parts in parts_of.items():
         if len(parts) == 1:
             continue
-        values_of_parts = [(part.column, *part.labels) for part in parts]
-        differs = [len(set(values)) > 1 for values in zip(*values_of_parts, strict=True)]
-        for part, values in zip(parts, values_of_parts, strict=True):
-            name = f"{variant} ({', '.join(compress(values, differs))})"
+        for part, values in zip(parts, _values_that_differ(parts), strict=True):
+            name = f"{variant} ({', '.join(values)})"
             while name in taken:
                 name += "′"
             taken.add(name)
@@ -179,10 +181,23 @@ def _rename_those_that_were_split(entrants: list[_Entrant]) -> None:
                 run.variant = name
 
 
+def _values_that_differ(parts: list[_Entrant]) -> list[list[str]]:
+    """For each part of a variant, its values of those keys in which the parts are not all alike."""
+    values_by_part = [(part.column, *part.labels) for part in parts]
+    differing: list[list[str]] = [[] for _ in parts]
+    for values_of_key in zip(*values_by_part, strict=True):
+        if len(set(values_of_key)) > 1:
+            for own, value in zip(differing, values_of_key, strict=True):
+                own.append(value)
+    return differing
+
+
 def _what_tells_apart(family: list[_Entrant]) -> str:
     """What gives variants with equal conditions a place each: nothing, their hosts or names."""
-    if len({entrant.column for entrant in family}) == len(family):
+    columns = {entrant.column for entrant in family}
+    if len(columns) == len(family):
         return ""
-    if len({(entrant.column, entrant.hosts) for entrant in family}) == len(family):
+    columns_with_hosts = {(entrant.column, entrant.hosts) for entrant in family}
+    if len(columns_with_hosts) == len(family):
         return "host"
     return "variant"

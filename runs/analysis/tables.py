@@ -4,7 +4,9 @@ A ratio rests on the hosts that a variant shares with its baseline. So the basel
 on which variant it stands beside, and variants that need different ones get tables of their own.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from runs.analysis.comparison import Comparison
 from runs.analysis.levels import Level
@@ -17,7 +19,7 @@ Row = dict[Cell, Level]
 
 @dataclass
 class Table:
-    """Values of one test. In each cell, a paired variant's over its baseline's is its ratio."""
+    """Values of one test. A paired variant's value, divided by its baseline's, is its ratio."""
 
     test: str
     rows: dict[str, Row] = field(default_factory=dict)  # by variant
@@ -26,7 +28,7 @@ class Table:
 
     @property
     def cells(self) -> list[Cell]:
-        return in_order(cell for row in self.rows.values() for cell in row)
+        return in_order(chain.from_iterable(self.rows.values()))
 
     @property
     def title(self) -> str:
@@ -39,34 +41,21 @@ def tables(comparison: Comparison) -> list[Table]:
     for variant, levels in comparison.levels_of.items():
         for cell, level in levels.items():
             rows_of_test[cell.test].setdefault(variant, {})[cell] = level
-    every = []
+    all_tables = []
     for test, rows in rows_of_test.items():
-        every += _tables_of_test(comparison, test, rows)
-    return every
+        all_tables += _tables_of_test(comparison, test, rows)
+    return all_tables
 
 
 def _tables_of_test(comparison: Comparison, test: str, own_rows: dict[str, Row]) -> list[Table]:
-    """`own_rows` has each variant's levels on all its hosts."""
+    """The tables of one test. `own_rows` has each variant's levels on all its hosts."""
     tables = [Table(test)]
     for variant, own_row in own_rows.items():
-        pairs = comparison.pairs_of.get(variant, {})
-        cells = [cell for cell in own_row if cell in pairs]
-        if not cells:
-            continue
-        needed = {
-            comparison.against[variant]: {cell: pairs[cell].baseline for cell in cells},
-            variant: {cell: pairs[cell].level for cell in cells},
-        }
-        table = next((table for table in tables if _has_room(table, needed)), None)
-        if not table:
-            table = Table(test)
-            tables.append(table)
-        table.paired.add(variant)
-        for name, row in needed.items():
-            table.rows.setdefault(name, {}).update(row)
+        needed = _rows_beside_baseline(comparison, variant, own_row)
+        if needed:
+            _place(variant, needed, tables)
+    _add_the_unpaired(own_rows, tables)
 
-    placed = {variant for table in tables for variant in table.rows}
-    tables[0].rows |= {variant: {} for variant in own_rows if variant not in placed}
     rank = {variant: index for index, variant in enumerate(own_rows)}
     for table in tables:
         # A cell that has no ratio shows the variant's own level.
@@ -75,6 +64,43 @@ def _tables_of_test(comparison: Comparison, test: str, own_rows: dict[str, Row])
         if len(tables) > 1 or _hosts_of(table.rows) != _hosts_of(own_rows):
             table.hosts = _hosts_in_words(table) + _kind_of_mean_in_words(table)
     return tables
+
+
+def _rows_beside_baseline(comparison: Comparison, variant: str, own_row: Row) -> dict[str, Row]:
+    """The two rows that give a variant's ratios: its baseline's and its own. Empty with none."""
+    pairs = comparison.pairs_of.get(variant, {})
+    baseline_row = {}
+    row = {}
+    for cell in own_row:
+        if cell in pairs:
+            baseline_row[cell] = pairs[cell].baseline
+            row[cell] = pairs[cell].level
+    if not row:
+        return {}
+    return {comparison.against[variant]: baseline_row, variant: row}
+
+
+def _place(variant: str, needed: dict[str, Row], tables: list[Table]) -> None:
+    """Puts a variant and its baseline in the first table that has room, or else in a new one."""
+    for table in tables:
+        if _has_room(table, needed):
+            break
+    else:
+        table = Table(tables[0].test)
+        tables.append(table)
+    table.paired.add(variant)
+    for name, row in needed.items():
+        table.rows.setdefault(name, {}).update(row)
+
+
+def _add_the_unpaired(variants: Iterable[str], tables: list[Table]) -> None:
+    """Gives each variant that is in no table yet an empty row in the first."""
+    placed: set[str] = set()
+    for table in tables:
+        placed.update(table.rows)
+    for variant in variants:
+        if variant not in placed:
+            tables[0].rows[variant] = {}
 
 
 def _has_room(table: Table, needed: dict[str, Row]) -> bool:
@@ -104,9 +130,14 @@ def _kind_of_mean_in_words(table: Table) -> str:
 
 
 def _hosts_in_words(table: Table) -> str:
-    mixes = {level.mix for row in table.rows.values() for level in row.values()}
+    """Names a table's hosts, with their shares if those are unequal and hold for every value."""
+    mixes = set()
+    for row in table.rows.values():
+        for level in row.values():
+            mixes.add(level.mix)
     if len(mixes) == 1:
         [mix] = mixes
-        if len({share for _, share in mix}) > 1:
+        shares = {share for _, share in mix}
+        if len(shares) > 1:
             return "on " + some(f"{host} ({share:.0%})" for host, share in mix)
     return "on " + some(sorted(_hosts_of(table.rows)))

@@ -33,8 +33,8 @@ class Report:
     experiments: list[Experiment]
     picks: dict[str, Pick]
     metric: Metric
-    unfiltered: list[RunFacts]
-    runs: list[RunFacts]
+    unfiltered: list[RunFacts]  # every run of the picked variants
+    runs: list[RunFacts]  # those that `where` keeps
     samples: list[Sample]  # of those runs, whether they count or not
     pivot: pairing.Pivot | None
     baselines: list[str]  # that could be chosen
@@ -55,16 +55,20 @@ class Report:
     @cached_property
     def variants(self) -> list[str]:
         """Every variant, with results or not and filtered out or not: the order of colours."""
-        return list(dict.fromkeys([*self.picks, *(run.variant for run in self.runs)]))
+        names_in_runs = [run.variant for run in self.runs]  # a pivot may have renamed some
+        return list(dict.fromkeys([*self.picks, *names_in_runs]))
 
     @cached_property
     def counted(self) -> list[Sample]:
+        """The samples of the runs that count: those that succeeded, and that nobody excluded."""
         return [sample for run, sample in zip(self.runs, self.samples, strict=True) if run.counts]
 
     @cached_property
     def _natural_lineup(self) -> list[str] | None:
-        """From all runs, so that neither order nor colours change with a filter."""
-        runs = self.runs if self.pivot else self.unfiltered
+        """The variants in their natural order, if they have one. No filter changes it."""
+        runs = self.unfiltered
+        if self.pivot:
+            runs = self.runs  # which have the names that the pivot gave them
         return lineup.natural_lineup([run for run in runs if run.has_begun])
 
     @property
@@ -75,7 +79,8 @@ class Report:
     @cached_property
     def lineup(self) -> list[str]:
         """The variants in the order in which they are shown."""
-        return list(dict.fromkeys([*(self._natural_lineup or ()), *self.variants]))
+        ordered = self._natural_lineup or []
+        return list(dict.fromkeys(ordered + self.variants))
 
     @cached_property
     def columns(self) -> list[str]:
@@ -94,22 +99,28 @@ class Report:
         return self.baseline
 
     def _previous_ones(self) -> dict[str, str]:
-        """A variant that has no results is passed over."""
+        """Each variant's baseline, when that is the last one before it that has results."""
         measured = {sample.variant for sample in self.counted if sample.values}
-        rows = [self.lineup]
-        if self.pivot:
-            rank = {column: index for index, column in enumerate(self.columns)}
-            rows = [
-                [row[column] for column in sorted(row, key=rank.__getitem__)]
-                for row in self.pivot.rows.values()
-            ]
         against: dict[str, str] = {}
-        for row in rows:
-            against |= lineup.each_against_the_previous([name for name in row if name in measured])
+        for sequence in self._sequences():
+            with_results = [variant for variant in sequence if variant in measured]
+            against |= lineup.each_against_the_previous(with_results)
         return against
+
+    def _sequences(self) -> list[list[str]]:
+        """The variants that follow one another: the whole lineup, or each row of a pivot."""
+        if not self.pivot:
+            return [self.lineup]
+        rank = {column: index for index, column in enumerate(self.columns)}
+        sequences = []
+        for row in self.pivot.rows.values():
+            columns = sorted(row, key=rank.__getitem__)
+            sequences.append([row[column] for column in columns])
+        return sequences
 
     @cached_property
     def comparison(self) -> Comparison:
+        """The ratios and verdicts of the runs that count."""
         higher_is_better = self.metric.higher_is_better
         threshold = self.question.threshold / 100
         group_of = Grouping(self.question.group).group_of
@@ -129,12 +140,16 @@ class Report:
 
     @cached_property
     def differences(self) -> list[Difference]:
+        """The conditions that were not the same in all the runs that count."""
         return differences([run for run in self.runs if run.counts])
 
     @cached_property
     def warnings(self) -> list[Doubt]:
+        """The reasons to doubt this comparison."""
         along = self.question.along
-        lookalikes = self.pivot.lookalikes if self.pivot else []
+        lookalikes = []
+        if self.pivot:
+            lookalikes = self.pivot.lookalikes
         return doubts(
             self.comparison,
             self.runs,
@@ -171,16 +186,19 @@ class Report:
     @cached_property
     def listed(self) -> list[tuple[str, Cell, Estimate]]:
         """The cells that were asked for, in order. Their verdicts are those of the whole table."""
-        rows = [
-            (variant, cell, estimate)
-            for (variant, cell), estimate in self.comparison.ratios.items()
-            if self.question.lists(estimate)
-        ]
-        rank = {cell: index for index, cell in enumerate(self.comparison.cells)}
-        rows.sort(key=lambda row: rank[row[1]])
-        if self.question.sort:
-            rows.sort(key=lambda row: _rank(row[2], self.question.sort))
-        return rows
+        rows = []
+        for (variant, cell), estimate in self.comparison.ratios.items():
+            if self.question.lists(estimate):
+                rows.append((variant, cell, estimate))
+        place_of = {cell: index for index, cell in enumerate(self.comparison.cells)}
+
+        def sort_key(row: tuple[str, Cell, Estimate]) -> tuple[float, ...]:
+            _, cell, estimate = row
+            if self.question.sort:
+                return *_rank(estimate, self.question.sort), place_of[cell]
+            return (place_of[cell],)
+
+        return sorted(rows, key=sort_key)
 
     def cell_rows(self) -> list[dict[str, Any]]:
         """The listed cells, as the API and CSV give them."""
@@ -230,6 +248,7 @@ class Report:
 
 
 def _why_none_counts(runs: list[RunFacts], noun: str, metric: str) -> str:
+    """A sentence on why none of these runs gives a value. `noun` is what to call one of them."""
     if any(run.counts for run in runs):
         return f"No {noun} measured {metric}."
     if any(run.status in ("queued", "running") for run in runs):
@@ -307,6 +326,7 @@ def _of_chosen_tests(
 
 
 def _pivot(runs: list[RunFacts], along: str) -> pairing.Pivot:
+    """The table of the runs along a condition. Refused if none of them has that condition."""
     # Until a run has begun, what it will find is not known.
     begun = [run for run in runs if run.has_begun]
     if begun and not any(run.value(along) for run in begun):
@@ -315,12 +335,15 @@ def _pivot(runs: list[RunFacts], along: str) -> pairing.Pivot:
 
 
 def _baseline(question: Question, choices: list[str], results: Results) -> str:
+    """The baseline that the question names, or else the experiment's usual one, or the first."""
     wanted = question.baseline
     if not choices or (wanted and wanted in choices):
         return wanted
     if not wanted:
         usual = results.experiments[0].baseline
-        return usual if usual in choices else choices[0]
+        if usual in choices:
+            return usual
+        return choices[0]
     # A variant's name grows when a pick brings in another experiment. Its full one always holds.
     for name, pick in results.picks.items():
         if pick.full_name == wanted and name in choices:

@@ -25,8 +25,11 @@ class Selection(Filters):
 
     @property
     def question(self) -> Question:
+        """The comparison whose verdicts and ratios the filters on cells go by."""
         filters = self.model_dump(include=set(Filters.model_fields))
-        return Question(**filters, metric=self.metric[0] if self.metric else "")
+        if self.metric:
+            return Question(**filters, metric=self.metric[0])
+        return Question(**filters)
 
 
 class Excerpt:
@@ -44,26 +47,23 @@ class Excerpt:
 
     @property
     def experiments(self) -> list[Experiment]:
+        """The experiment, and any others from which variants were picked."""
         picked = [pick.variant.experiment for pick in self.picks.values()]
         return list(dict.fromkeys([self.experiment, *picked]))
 
     def name_of(self, run: Run) -> str:
         """What the page calls the run's variant. Empty if the run was not picked."""
-        whole = self._names.get((run.variant_id, ""))
-        return whole or self._names.get((run.variant_id, run.host.name), "")
+        on_all_hosts = self._names.get((run.variant_id, ""))
+        return on_all_hosts or self._names.get((run.variant_id, run.host.name), "")
 
     def runs(self, with_measurements: bool = True) -> Iterator[Run]:
-        """The baseline comes first, so that it is the default again when the export is imported."""
-        experiment = self.experiment
-        picked = [p.variant for p in self.picks.values() if p.variant.experiment != experiment]
-        runs = Run.objects.measuring().filter(Q(experiment=experiment) | Q(variant__in=picked))
+        """The runs to export. The baseline's come first, so that an import keeps the baseline."""
+        variants = [pick.variant for pick in self.picks.values()]
+        from_others = [variant for variant in variants if variant.experiment != self.experiment]
+        runs = Run.objects.measuring()
+        runs = runs.filter(Q(experiment=self.experiment) | Q(variant__in=from_others))
         runs = runs.select_related("variant", "host").defer("steps", "state", "host__facts")
-        is_baseline = When(experiment=experiment, variant__name=experiment.baseline, then=0)
-        if self.asked.baseline:
-            is_baseline = When(pk__in=self._runs_of_chosen_baseline, then=0)
-        is_own = When(experiment=experiment, then=1)
-        order = Case(is_baseline, is_own, default=2)
-        runs = runs.order_by(order, "variant_id", "host_id", "repetition")
+        runs = runs.order_by(self._baseline_first(), "variant_id", "host_id", "repetition")
         if with_measurements:
             wanted = Measurement.objects.all()
             if self.asked.test:
@@ -75,8 +75,19 @@ class Excerpt:
                     self._narrow_measurements(run)
                 yield run
 
+    def _baseline_first(self) -> Case:
+        """An order of runs: the baseline's, then the experiment's others, then those picked."""
+        experiment = self.experiment
+        if self.asked.baseline:
+            is_baseline = When(pk__in=self._runs_of_chosen_baseline, then=0)
+        else:
+            is_baseline = When(experiment=experiment, variant__name=experiment.baseline, then=0)
+        is_own = When(experiment=experiment, then=1)
+        return Case(is_baseline, is_own, default=2)
+
     @cached_property
     def _runs_of_chosen_baseline(self) -> list[int]:
+        """The ids of the baseline's runs. In a pivot, that is a whole column of variants."""
         answer = report(self.experiment, self.asked.question)
         names = {answer.baseline}
         if answer.pivot:
@@ -84,8 +95,11 @@ class Excerpt:
         return [run.id for run in answer.runs if run.variant in names]
 
     def _keeps(self, run: Run) -> bool:
+        """Whether a run was picked, has a cell that is listed, and passes `where`."""
         name = self.name_of(run)
-        if not name or (self._listed is not None and run.pk not in self._listed):
+        if not name:
+            return False
+        if self._listed is not None and run.pk not in self._listed:
             return False
         requested = run.requested | conditions.of_workload(run.variant.workload)
         facts = RunFacts(run.pk, name, run.host.name, run.repetition, "", requested, run.observed)

@@ -13,15 +13,15 @@ GRID = 6  # more variants than this read better as a table of one condition by t
 
 
 def opening_report(experiment: Experiment) -> Report:
+    """The report that an experiment opens on."""
     question = Question()
     return opening_answer(load(experiment, question), question)
 
 
 def opening_answer(results: Results, question: Question) -> Report:
-    """Pivots along the first condition that varies, if the variants form a grid."""
+    """The plain answer, or if the variants form a grid, a pivot along the first key that varies."""
     plain = answer(results, question)
-    measuring = [run for run in plain.runs if not run.profiles_only]
-    if len(results.picks) <= GRID or any(run.status != "succeeded" for run in measuring):
+    if len(results.picks) <= GRID or not _all_have_succeeded(plain):
         return plain
     axes = pairing.axes([run for run in plain.runs if run.counts])
     varied = [key for key in axes if key != "host"]
@@ -33,13 +33,17 @@ def opening_answer(results: Results, question: Question) -> Report:
     return plain
 
 
+def _all_have_succeeded(report: Report) -> bool:
+    """Whether every run has succeeded, apart from those that only take profiles."""
+    return all(run.status == "succeeded" or run.profiles_only for run in report.runs)
+
+
 def _is_a_grid(report: Report) -> bool:
     """Whether the conditions alone give each variant a place, and a partner to be compared with."""
     assert report.pivot
     comparison = report.comparison
     paired = comparison.against.keys() | comparison.baselines
-    return (
-        paired == report.picks.keys()
-        and not report.pivot.kin
-        and len(paired) >= 2 * len(report.pivot.columns)
-    )
+    each_has_a_partner = paired == report.picks.keys()
+    conditions_tell_them_apart = not report.pivot.kin
+    fills_two_rows = len(paired) >= 2 * len(report.pivot.columns)
+    return each_has_a_partner and conditions_tell_them_apart and fills_two_rows

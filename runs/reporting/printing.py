@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from runs.analysis import wording
 from runs.analysis.estimates import Estimate
@@ -13,8 +13,21 @@ from runs.results import Cell
 
 Rows = Sequence[Sequence[str]]
 CSV_COLUMNS = (
-    *("test", "threads", "variant", "n", "mean", "baseline_mean"),
-    *("ratio", "low", "high", "verdict", "q", "baseline_n", "noise", "more_runs", "baseline"),
+    "test",
+    "threads",
+    "variant",
+    "n",
+    "mean",
+    "baseline_mean",
+    "ratio",
+    "low",
+    "high",
+    "verdict",
+    "q",
+    "baseline_n",
+    "noise",
+    "more_runs",
+    "baseline",
 )
 LEFT_ALIGNED = (
     "test",
@@ -52,6 +65,7 @@ def caveats(report: Report) -> list[str]:
 
 
 def _judged(estimate: Estimate) -> list[str]:
+    """An estimate's text for the columns in `_JUDGED`."""
     return [wording.ratio(estimate.ratio), wording.interval(estimate), estimate.verdict]
 
 
@@ -69,26 +83,34 @@ def _group_table(report: Report) -> Rows:
 
 
 def _cell_table(report: Report) -> Rows:
-    """A row for each variant in each cell, and a column of hosts if any row needs one."""
+    """The table of cells, with a last column of hosts if any row needs one."""
     header = ["test", "threads", "variant", "runs", report.metric.name, *_JUDGED, "hosts"]
-    rows = [header]
-    row_of = {}
+    rows = []
+    row_with_ratio = {}
     for table in report.tables:
-        for cell in table.cells:
-            for variant, levels in table.rows.items():
-                if cell in levels:
-                    row = [*_cell_row(report, table, variant, cell), table.hosts]
-                    rows.append(row)
-                    if variant in table.paired:
-                        row_of[variant, cell] = row
+        for variant, cell in _places_in(table):
+            row = [*_cell_row(report, table, variant, cell), table.hosts]
+            rows.append(row)
+            if variant in table.paired:
+                row_with_ratio[variant, cell] = row
     if report.question.narrows_cells:
-        rows = [header, *(row_of[variant, cell] for variant, cell, _ in report.listed)]
+        rows = [row_with_ratio[variant, cell] for variant, cell, _ in report.listed]
+    rows.insert(0, header)
     if any(table.hosts for table in report.tables):
         return rows
     return [row[:-1] for row in rows]
 
 
+def _places_in(table: Table) -> Iterator[tuple[str, Cell]]:
+    """Each variant and cell for which a table has a value, cell by cell."""
+    for cell in table.cells:
+        for variant, levels in table.rows.items():
+            if cell in levels:
+                yield variant, cell
+
+
 def _cell_row(report: Report, table: Table, variant: str, cell: Cell) -> list[str]:
+    """One variant's value in one cell, with its ratio if it stands beside its baseline there."""
     level = table.rows[variant][cell]
     threads = str(cell.threads or "")
     row = [cell.test, threads, variant, str(len(level.values)), wording.number(level.mean)]
@@ -106,15 +128,19 @@ def fixed_width(rows: Rows) -> str:
 
 
 def _aligned(rows: Rows) -> list[tuple[str, ...]]:
+    """The rows, with each text padded to the width of its column."""
     columns = []
     for column in zip(*rows, strict=True):
         width = max(map(len, column))
-        pad = str.ljust if column[0] in LEFT_ALIGNED else str.rjust
+        pad = str.rjust
+        if column[0] in LEFT_ALIGNED:
+            pad = str.ljust
         columns.append([pad(text, width) for text in column])
     return list(zip(*columns, strict=True))
 
 
 def as_text(report: Report) -> str:
+    """The report for a terminal: its answers, its warnings and its tables."""
     sentences = "\n".join(answers(report) + caveats(report))
     return "\n\n".join([sentences, *map(fixed_width, _tables(report))])
 
@@ -125,6 +151,7 @@ def escaped(text: str) -> str:
 
 
 def as_markdown(report: Report) -> str:
+    """The report as Markdown. A long table of cells is folded away."""
     lines = [f"### {escaped(report.title)}", ""]
     lines += [f"- {escaped(answer)}" for answer in answers(report)]
     lines += [f"- **Warning:** {escaped(warning.message)}" for warning in report.warnings]
@@ -143,17 +170,31 @@ def as_markdown(report: Report) -> str:
 
 
 def markdown_table(table: Rows) -> list[str]:
+    """The lines of a table in Markdown, after an empty one."""
     header, *rows = [list(map(escaped, row)) for row in table]
-    rule = ["---" if heading in LEFT_ALIGNED else "--:" for heading in header]
-    return ["", *(f"| {' | '.join(row)} |" for row in _aligned([header, rule, *rows]))]
+    rule = list(map(_rule_under, header))
+    lines = [""]
+    for row in _aligned([header, rule, *rows]):
+        lines.append(f"| {' | '.join(row)} |")
+    return lines
+
+
+def _rule_under(heading: str) -> str:
+    """The mark by which Markdown aligns a column: text to the left, and numbers to the right."""
+    if heading in LEFT_ALIGNED:
+        return "---"
+    return "--:"
 
 
 def as_csv(report: Report) -> str:
     """The listed cells. The warnings and the credit stand once, in the first row."""
-    rows = [[row[name] for name in CSV_COLUMNS] + ["", ""] for row in report.cell_rows()]
-    if rows:
-        warnings = " ".join(warning.message for warning in report.warnings)
-        rows[0][-2:] = [warnings, " ".join(report.credits)]
+    warnings = " ".join(warning.message for warning in report.warnings)
+    last_columns = [warnings, " ".join(report.credits)]
+    rows = []
+    for cell in report.cell_rows():
+        values = [cell[name] for name in CSV_COLUMNS]
+        rows.append(values + last_columns)
+        last_columns = ["", ""]
     return csv_text([[*CSV_COLUMNS, "warnings", "credit"], *rows])
 
 

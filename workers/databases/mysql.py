@@ -76,7 +76,7 @@ class MySqlFamily(Database):
             raise ValueError("is not the name of a server variable")
         # The server also takes any unambiguous start of a name, and these prefixes.
         stem = re.sub(r"^((loose|skip|enable|disable|maximum)_)+", "", name)
-        if any(ours.startswith(stem) for ours in _OURS):
+        if any(reserved.startswith(stem) for reserved in _OURS):
             raise Overridden("is set by benchsite, to keep each run's server private")
         refuse_paths(value)
         return name
