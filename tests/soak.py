@@ -63,7 +63,8 @@ class Soak:
     @contextmanager
     def workers_stopped(self, how):
         pids = [pid for pid in self.site.children() if pid in processes_naming("benchsite worker")]
-        pids += [self.worker.process.pid] * (how == signal.SIGKILL)
+        if how == signal.SIGKILL:
+            pids.append(self.worker.process.pid)
         for pid in pids:
             os.kill(pid, how)
         yield pids
@@ -125,16 +126,19 @@ class Soak:
         self.site.postgres.start()
 
     def faults(self):
-        found = [self.kill_workers, self.kill_serve, self.pause_a_worker, self.drop_ssh]
-        found += [
+        faults = [
+            self.kill_workers,
+            self.kill_serve,
+            self.pause_a_worker,
+            self.drop_ssh,
             self.freeze_the_host,
             self.crash_the_database,
             self.double_messages,
             self.lose_messages,
         ]
-        return found + [self.restart_redis, self.restart_postgresql] * hasattr(
-            self.site, "postgres"
-        )
+        if hasattr(self.site, "postgres"):
+            faults += [self.restart_redis, self.restart_postgresql]
+        return faults
 
     def inject(self, faults, rng):
         for fault in faults:
@@ -152,14 +156,13 @@ class Soak:
             cells = [cell["threads"] for cell in run["measurements"]]
             assert cells == (THREADS if run["status"] == "succeeded" else THREADS[: len(cells)])
         ledger = self.guest.run(f"cat {self.ledger}") if self.guest else self.ledger.read_text()
-        printed, stored = defaultdict(list), []
+        printed = defaultdict(list)
+        stored = []
         for value, run in re.findall(r"(\d+) \S*/run-(\d+)-", ledger):
             printed[int(run)].append(float(f"1{value}"))
         for run in runs:
-            values, noted = (
-                [cell["metrics"]["qps"] for cell in run["measurements"]],
-                printed[run["id"]],
-            )
+            values = [cell["metrics"]["qps"] for cell in run["measurements"]]
+            noted = printed[run["id"]]
             # A cell whose server was found dead as it ended is rightly not stored.
             crashed = "The database server" in run["error"]
             assert values == noted or (crashed and values == noted[:-1]), (
@@ -180,10 +183,13 @@ if __name__ == "__main__":
     parser.add_argument("--production", action="store_true", help="on PostgreSQL and Redis")
     parser.add_argument("--lab", action="store_true", help="on the guest, with mounts and tunables")
     asked = parser.parse_args()
-    os.environ["DATABASE_URL"] = "its own" * asked.production
+    os.environ["DATABASE_URL"] = ""
+    if asked.production:
+        os.environ["DATABASE_URL"] = "its own"  # any value makes Site start a private PostgreSQL
     os.environ.pop("REDIS_URL", None)
     with ExitStack() as stack:
-        soak, rng = Soak(stack, asked.lab), random.Random(asked.seed)
+        soak = Soak(stack, asked.lab)
+        rng = random.Random(asked.seed)
         chosen = rng.choices(soak.faults(), k=asked.faults)
         print(dict(Counter(fault.__name__ for fault in chosen)), file=sys.stderr)
         soak.inject(chosen, rng)

@@ -75,19 +75,19 @@ class TopicForm:
         """A plan's errors by their place in the form, where the user's own variants start at 0."""
         chosen = len(self.values)
         shown = {}
-        ours = []
+        of_the_choices = []
         for path, text in errors.items():
             in_variant = re.fullmatch(r"variants\.(\d+)(.*)", path)
             if path == PATH:
-                ours.append(text)
+                of_the_choices.append(text)
             elif not in_variant:
                 shown[path] = text
             elif int(in_variant[1]) < chosen:
-                ours.append(f"{self.values[int(in_variant[1])]}: {text}")
+                of_the_choices.append(f"{self.values[int(in_variant[1])]}: {text}")
             else:
                 shown[f"variants.{int(in_variant[1]) - chosen}{in_variant[2]}"] = text
-        if ours:
-            shown[PATH] = "\n".join(ours)
+        if of_the_choices:
+            shown[PATH] = "\n".join(of_the_choices)
         return shown
 
     def look_at(self, hosts: list[Host], subject: Subject, afresh: bool) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 
 from runs.workloads import group_of as usual_group_of
 
@@ -54,4 +55,4 @@ class Grouping:
         if not patterns:
             return True
         names = filter(None, [test, self.group_of(test)])
-        return any(matches(pattern, name) for name in names for pattern in patterns)
+        return any(matches(pattern, name) for pattern, name in product(patterns, names))

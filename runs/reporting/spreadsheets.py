@@ -10,11 +10,18 @@ from runs.importing.long_table import escape
 SHEET_ROWS = 1_000_000
 
 
+def _harmless(cell: Any) -> Any:
+    """The cell, marked as text if a spreadsheet would run it as a formula."""
+    if isinstance(cell, str):
+        return escape(cell)
+    return cell
+
+
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     for row in rows:
-        writer.writerow([escape(cell) if isinstance(cell, str) else cell for cell in row])
+        writer.writerow(map(_harmless, row))
     return text.getvalue()
 
 
