@@ -22,7 +22,7 @@ def _rows(table):
 
 
 def charts(markup):
-    texts = re.findall(r'(?s)data-chart="\w+"><script[^>]*>(.*?)</script>', markup)
+    texts = re.findall(r'(?s)data-chart[^>]*>\s*<script[^>]*>(.*?)</script>', markup)
     return [json.loads(text, parse_constant=_not_json) for text in texts]
 
 
@@ -39,3 +39,35 @@ def link(markup, text):
 
 def number(text):
     return float(text.split()[0].replace(",", ""))
+
+
+def matrix(markup, kind):
+    """A matrix's numbers, each as its text and a dict of its labels by their headings."""
+    numbers = []
+    pattern = rf'(?s)<table class="numbers matrix {kind}">.*?<thead>(.*?)</thead>(.*?)</table>'
+    for head, body in re.findall(pattern, markup):
+        down = list(map(words, re.findall(r'(?s)<th class="label">(.*?)</th>', head)))
+        columns = []
+        for span, text in re.findall(r'(?s)<th colspan="(\d+)">(.*?)</th>', head):
+            columns += [{"column": words(text)} for _ in range(int(span))]
+        for index, threads in enumerate(re.findall(r'data-copied="threads=([^"]*)"', head)):
+            columns[index]["Threads"] = threads
+        for row in _rows(body):
+            if len(row) == 1:
+                continue  # the name of a group
+            labels = dict(zip(down, row, strict=False))
+            for column, text in zip(columns, row[len(down) :], strict=True):
+                numbers.append((text, labels | column))
+    return numbers
+
+
+def points(markup):
+    """Each point of each chart, with the `chart`, `series` and `tick` that it stands in."""
+    drawn = []
+    for chart in charts(markup):
+        ticks = {tick["at"]: tick["label"] for tick in chart["x"].get("ticks", [])}
+        for series in chart.get("series", []):
+            for point in series["points"]:
+                place = {"chart": chart, "series": series["name"], "tick": ticks.get(point["x"])}
+                drawn.append(point | place)
+    return drawn

@@ -1,26 +1,32 @@
 """On any experiment and any question, all renderings agree with each other and with arithmetic."""
 
 import csv
+import itertools
 import json
 import math
+import random
 from collections import defaultdict
 from statistics import fmean
+from urllib.parse import parse_qs
 
 import pytest
 
 from runs.analysis import wording
 from runs.models import Experiment, Kernel
 from runs.reporting.comparing import report
+from runs.reporting.drawing import Scene
 from runs.reporting.question import Question
 from tests import generating, reading
 from tests.helpers import manage
 
 pytestmark = pytest.mark.django_db
 SEEDS = [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 60))]
+BY_THREADS = {"x": "threads", "colour": "variant"}
 
 
 class Case:
     def __init__(self, seed, client):
+        self.seed = seed
         self.client = client
         self.runs = generating.generate(seed)
         self.asked = generating.question(seed, self.runs)
@@ -29,6 +35,8 @@ class Case:
         self.answer = self.get(f"/api/v1{self.url}compare/").json()
         self.cells = {(c["variant"], c["test"], c["threads"]): c for c in self.answer["cells"]}
         self.against = {s["variant"]: s["baseline"] for s in self.answer["summary"]}
+        self.labels = Scene(report(self.experiment, Question.of(self.asked))).labels
+        self.variant_called = {label: variant for variant, label in self.labels.items()}
 
     def get(self, path, **more):
         response = self.client.get(path, self.asked | more)
@@ -58,11 +66,13 @@ class Case:
 def test_every_rendering_gives_the_same_right_answer(seed, client):
     case = Case(seed, client)
     check_the_arithmetic(case)
-    for page in (case.get(case.url), case.get(f"{case.url}report.html")):
-        check_the_words(case, reading.words(page.text))
-        check_the_panels(case, page.text)
-        check_the_pivots(case, page.text)
+    for path in (case.url, f"{case.url}report.html"):
+        page = case.get(path, **BY_THREADS).text
+        check_the_words(case, reading.words(page))
+        check_the_charts(case, page)
+        check_the_matrices(case, page)
     check_the_ratio_charts(case)
+    check_any_axes(case)
     check_the_cell_pages(case)
     check_the_commands(case)
     check_the_export(case)
@@ -125,53 +135,132 @@ def near(value):
     return pytest.approx(value, rel=1e-3)
 
 
-def check_the_panels(case, page):
-    seen = set()
-    for chart, table in zip(reading.charts(page), reading.tables(page, "values"), strict=True):
-        test = chart["title"].split()[0]
-        rows = {row[0]: row[1:] for row in table[1:]}
-        means = {series["name"]: series["means"] for series in chart["series"]}
-        for series in chart["series"]:
-            for column, threads in enumerate(chart["threads"]):
-                name = series["name"]
-                mean = series["means"][column]
-                if mean is None:
-                    continue
-                assert reading.number(rows[name][column]) == near(mean)
-                assert min(series["runs"][column]) <= mean <= max(series["runs"][column])
-                cell = case.cells.get((name, test, threads))
-                if cell:
-                    seen.add((name, test, threads))
-                    assert mean == cell["mean"]
-                    assert means[cell["baseline"]][column] == pytest.approx(cell["baseline_mean"])
-                    ratios = rows.get(f"{name} ÷ baseline", rows[name][1:])
-                    assert ratios[column] == wording.ratio(cell["ratio"])
-    assert seen == case.cells.keys()
+def cell_of(point):
+    """The cell that a click on a point leads to."""
+    query = parse_qs(point["link"])
+    return query["test"][0], int(query["threads"][0]) if "threads" in query else None
 
 
-def check_the_pivots(case, page):
-    """Within each row, a ratio is the value of its column over that of the baseline's."""
-    for header, *rows in reading.tables(page, "pivot"):
-        for row in rows:
-            texts = dict(zip(header, row, strict=True))
-            for heading in [heading for heading in header if "÷" in heading]:
-                value, baseline = (texts[side] for side in heading.split(" ÷ "))
-                if texts[heading] != "–" and reading.number(baseline):
-                    ratio = reading.number(value) / reading.number(baseline)
-                    assert reading.number(texts[heading]) == pytest.approx(
-                        ratio, abs=0.002, rel=0.002
-                    )
+def by_variant_and_cell(case, page):
+    """The points of charts that have threads along x and a colour for each variant."""
+    places = defaultdict(list)
+    for point in reading.points(page):
+        if point["chart"].get("detail", "").startswith("geometric mean"):
+            continue
+        test, threads = cell_of(point)
+        assert point["chart"]["title"] == test
+        if point["chart"]["kind"] == "lines":
+            assert (point["tick"], point["x"]) == (str(threads), threads)
+        label = point["series"] or point["tick"]
+        places[case.variant_called[label], test, threads].append(point)
+    return places
+
+
+def check_the_charts(case, page):
+    """A point with a change is its cell's mean, and its baseline stands in the same chart."""
+    places = by_variant_and_cell(case, page)
+    compared = set()
+    for key, points in places.items():
+        for point in points:
+            runs = point.get("runs", [point["y"]])
+            assert min(runs) <= point["y"] <= max(runs)
+            if "change" not in point:
+                continue
+            compared.add(key)
+            cell = case.cells[key]
+            assert (point["y"], point["verdict"]) == (cell["mean"], cell["verdict"])
+            assert point["change"] == wording.change(cell["ratio"])
+            baselines = places[cell["baseline"], *key[1:]]
+            [baseline] = [other for other in baselines if other["chart"] is point["chart"]]
+            assert baseline["y"] == pytest.approx(cell["baseline_mean"])
+    assert compared == case.cells.keys()
 
 
 def check_the_ratio_charts(case):
+    page = case.get(case.url, scale="relative", **BY_THREADS).text
     drawn = {}
-    for chart in reading.charts(case.get(case.url, scale="relative").text):
-        for series in chart["series"]:
-            for threads, ratio in zip(chart["threads"], series["means"], strict=True):
-                drawn[series["name"], chart["title"].split()[0], threads] = ratio
-    assert {key: drawn[key] for key in case.cells} == {
-        key: cell["ratio"] for key, cell in case.cells.items()
-    }
+    for key, points in by_variant_and_cell(case, page).items():
+        drawn |= {key: point["y"] for point in points if "change" in point}
+    ratios = {key: cell["ratio"] for key, cell in case.cells.items()}
+    assert drawn == {key: ratio for key, ratio in ratios.items() if ratio is not None}
+    assert len({str(chart["y"].get("high")) for chart in reading.charts(page)}) <= 2
+
+
+def check_any_axes(case):
+    """Other axes only move the points, unless they split a variant's runs."""
+    rng = random.Random(case.seed)
+    x, colour = rng.sample(["threads", "variant", "test", "host", "kernel", "filesystem"], 2)
+    for axes in ({}, {"x": x, "colour": colour}):
+        gallery = case.get(f"/api/v1{case.url}charts/", **axes).json()
+        page = case.get(case.url, **axes).text
+        assert reading.charts(page) == gallery["overview"] + gallery["charts"]
+        drawn = defaultdict(list)
+        for point in reading.points(page):
+            if "change" in point and point["chart"] not in gallery["overview"]:
+                only = tuple(parse_qs(point["link"]).get("only", []))
+                drawn[only].append((str(cell_of(point)), point["y"], point["change"]))
+        if () in drawn:
+            assert sorted(drawn[()]) == sorted(
+                (str(key[1:]), cell["mean"], wording.change(cell["ratio"]))
+                for key, cell in case.cells.items()
+            )
+        elif not case.asked["along"]:
+            check_split_points(case, drawn)
+
+
+def check_split_points(case, drawn):
+    """Such a point rests on only the runs that its link names, on both sides."""
+    runs_of = case.runs_by_name()
+    for only, points in drawn.items():
+        wanted = dict(pair.split("=") for pair in only)
+        part = defaultdict(list)
+        for name, runs in runs_of.items():
+            part[name] = [run for run in runs if {key: run.value(key) for key in wanted} == wanted]
+        expected = []
+        for variant, baseline in case.against.items():
+            for cell in generating.CELLS:
+                means = generating.means(part[variant], part[baseline], cell)
+                if means:
+                    expected.append((str(cell), means[0]))
+        for (cell, y, _), (expected_cell, mean) in zip(
+            sorted(points), sorted(expected), strict=True
+        ):
+            assert (cell, y) == (expected_cell, pytest.approx(mean))
+
+
+def check_the_matrices(case, page):
+    """The ratios are the answer's, each is one value over another, and both are labelled truly."""
+    ratios = [entry for entry in reading.matrix(page, "ratios") if entry[0] != "–"]
+    known = {key: cell for key, cell in case.cells.items() if cell["ratio"] is not None}
+    assert sorted(text for text, _ in ratios) == sorted(
+        wording.ratio(cell["ratio"]) for cell in known.values()
+    )
+    values = [entry for entry in reading.matrix(page, "values") if entry[0] != "–"]
+
+    def values_at(labels):
+        same = {heading: label for heading, label in labels.items() if heading != "Test"}
+        return [
+            reading.number(text)
+            for text, place in values
+            if place["Test"].split()[0] == labels["Test"] and same.items() <= place.items()
+        ]
+
+    for text, labels in ratios:
+        if labels.keys() - {"Test", "Threads", "column"}:  # a row for each pair
+            assert labels["column"] != case.answer["baseline"]
+            baselines = values_at(labels | {"column": case.answer["baseline"]})
+            pairs = itertools.product(values_at(labels), filter(None, baselines))
+            quotients = [value / baseline for value, baseline in pairs]
+            assert not quotients or pytest.approx(reading.number(text), 3e-3, 2e-3) in quotients
+            continue
+        threads = labels.get("Threads", "–")
+        key = case.variant_called[labels["column"]], labels["Test"]
+        cell = known[*key, None if threads == "–" else int(threads)]
+        assert text == wording.ratio(cell["ratio"])
+        assert near(cell["mean"]) in values_at(labels)
+        assert near(cell["baseline_mean"]) in values_at(
+            labels | {"column": case.labels[cell["baseline"]]}
+        )
 
 
 def check_the_cell_pages(case):

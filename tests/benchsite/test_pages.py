@@ -6,7 +6,7 @@ from django.apps import apps
 from django.contrib import admin
 from django.urls import reverse
 
-from benchsite.pages import panels
+from benchsite.pages import layout
 from runs.models import Experiment, Host, Kernel, Plan, Run
 from runs.studies import load_studies
 from tests.helpers import plan, post
@@ -128,7 +128,7 @@ def test_the_admin_opens_every_model(signed_in):
 
 
 def test_a_large_experiment_sends_its_answers_ahead_of_its_cells(db, client, monkeypatch):
-    monkeypatch.setattr(panels, "LARGE", 1)
+    monkeypatch.setattr(layout, "LARGE", 1)
     post("a", 100, 101)
     url = post("b", 50, 51)[0].experiment.get_absolute_url()
     first = client.get(url).text
