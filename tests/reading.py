@@ -22,7 +22,7 @@ def _rows(table):
 
 
 def charts(markup):
-    texts = re.findall(r'(?s)data-chart[^>]*>\s*<script[^>]*>(.*?)</script>', markup)
+    texts = re.findall(r'(?s)data-chart\b[^>]*>\s*<script[^>]*>(.*?)</script>', markup)
     return [json.loads(text, parse_constant=_not_json) for text in texts]
 
 

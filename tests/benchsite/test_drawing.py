@@ -1,57 +1,13 @@
 """Where Chromium really draws each point, read back through the axes' labels."""
 
 import pytest
+from playwright.sync_api import expect
 
 from runs.models import Experiment, Variant
 from runs.studies import STUDIES, load_studies
 from tests import generating, reading
+from tests.browsing import changes_under, drawn, png_of
 from tests.helpers import post
-
-# For each point of each series: the label nearest to it on one axis, and its value on the other.
-READ_BACK = """(chart) => {
-  const sideways = chart.options.indexAxis === "y";
-  const [across, up] = sideways ? ["y", "x"] : ["x", "y"];
-  const labels = chart.scales[across];
-  const labelAt = (pixel) => labels.ticks
-    .map((tick, i) => [Math.abs(labels.getPixelForTick(i) - pixel), String(tick.label)])
-    .sort((a, b) => a[0] - b[0])
-    .find(([distance]) => distance < 1)?.[1];
-  return chart.data.datasets.flatMap((dataset, i) => dataset.type === "scatter" ? [] :
-    chart.getDatasetMeta(i).data
-      .filter((element, j) => !element.skip && dataset.data[j][up] !== null)
-      .map((element) => [
-        sideways ? "" : dataset.label,
-        labelAt(element[across]),
-        chart.scales[up].getValueForPixel(element[up]),
-      ]));
-}"""
-# Notes what a PNG is drawn with, at the moment that it is saved.
-SPY = f"""() => {{
-  const save = HTMLCanvasElement.prototype.toDataURL;
-  HTMLCanvasElement.prototype.toDataURL = function () {{
-    const chart = Chart.getChart(this);
-    window.png = {{ points: ({READ_BACK})(chart), text: chart.options.plugins.subtitle.text }};
-    return save.call(this);
-  }};
-}}"""
-
-
-def drawn(figure):
-    figure.scroll_into_view_if_needed()
-    canvas = figure.locator("canvas").element_handle()
-    figure.page.wait_for_function("(canvas) => Chart.getChart(canvas)", arg=canvas)
-    return canvas.evaluate(f"(canvas) => ({READ_BACK})(Chart.getChart(canvas))")
-
-
-def png_of(figure):
-    figure.page.evaluate(SPY)
-    with figure.page.expect_download():
-        figure.get_by_role("button", name="PNG").click()
-    return figure.page.evaluate("window.png")
-
-
-def by_place(points):
-    return {(series, label): value for series, label, value in points}
 
 
 def test_a_history_draws_each_point_over_its_own_kernel(live_server, page):
@@ -65,29 +21,70 @@ def test_a_history_draws_each_point_over_its_own_kernel(live_server, page):
         "4.13.0-26",
         "4.13.0-26 pti=off",
     }
-    assert by_place(drawn(figure)) == pytest.approx(expected, rel=1e-3)
-    png = png_of(figure)
-    assert by_place(png["points"]) == pytest.approx(expected, rel=1e-3)
-    assert STUDIES[0].credit in " ".join(png["text"])
+    assert drawn(figure) == pytest.approx(expected, rel=1e-3)
+    points, words = png_of(figure)
+    assert points == pytest.approx(expected, rel=1e-3)
+    assert STUDIES[0].credit in words
 
 
-@pytest.mark.parametrize("seed", [3, 5, 9])
-def test_each_chart_draws_the_table_under_it(live_server, page, seed):
+@pytest.mark.parametrize(
+    ("seed", "axes"),
+    [(3, "x=threads"), (5, "x=variant&colour=threads"), (9, "x=kernel&scale=relative")],
+)
+def test_each_point_is_drawn_at_its_own_label_and_value(live_server, page, seed, axes):
+    """test_generated_experiments.py checks what the charts are given."""
     generating.generate(seed)
     url = Experiment.objects.get(name="trial").get_absolute_url()
-    page.goto(f"{live_server.url}{url}?along=")
+    page.goto(f"{live_server.url}{url}?along=&{axes}")
     figures = page.locator("figure").all()
     assert len(figures) >= 3
-    for figure in figures:
-        [(header, *rows)] = reading.tables(figure.inner_html(), "values")
-        expected = {}
-        for name, *texts in [row for row in rows if "÷" not in row[0]]:
-            for threads, text in zip(header[1:], texts, strict=True):
-                if text != "–" and "÷" not in threads:
-                    place = ("", name) if "÷ baseline" in header else (name, threads)
-                    expected[place] = reading.number(text)
-        assert by_place(drawn(figure)) == pytest.approx(expected, rel=1e-3, abs=1e-6)
-    assert by_place(png_of(figure)["points"]) == pytest.approx(expected, rel=1e-3, abs=1e-6)
+    for figure in figures[:4]:
+        points = reading.points(figure.inner_html())
+        expected = {(point["series"], point["tick"]): point["y"] for point in points}
+        assert drawn(figure) == pytest.approx(expected, rel=1e-3, abs=1e-6)
+    assert png_of(figure)[0] == pytest.approx(expected, rel=1e-3, abs=1e-6)
+
+
+def test_each_change_is_written_under_its_own_point(live_server, page):
+    """At 390 pixels the changes are turned upright, and 48 is close to 32 at either width."""
+    for threads in (1, 2, 4, 8, 16, 32, 48, 128):
+        post("a", 1000, threads=threads)
+        [run] = post("b", 1000 + threads, threads=threads)
+    expected = [[str(n), f"+{n / 10}%"] for n in (1, 2, 4, 8, 16, 32, 48, 128)]
+    for width in (1440, 390):
+        page.set_viewport_size({"width": width, "height": 900})
+        page.goto(live_server.url + run.experiment.get_absolute_url())
+        assert changes_under(page.locator("figure")) == expected
+
+
+def test_the_first_screen_has_the_answer_and_the_charts(live_server, page):
+    load_studies()
+    url = Experiment.objects.get(name=STUDIES[0].name).get_absolute_url()
+    for width, height, charts in ((1440, 900, 8), (390, 844, 1)):
+        page.set_viewport_size({"width": width, "height": height})
+        page.goto(live_server.url + url)
+        last = page.locator("figure").nth(charts - 1)
+        expect(last.locator("canvas[width]")).to_be_in_viewport(ratio=1)
+        expect(page.locator(".band")).to_be_in_viewport(ratio=1)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        page.locator("figure").last.scroll_into_view_if_needed()
+        expect(page.locator(".band")).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_click_on_the_answer_hides_or_rebases_a_variant(live_server, page):
+    for variant, value in {"a": 100, "b": 200, "c": 50}.items():
+        [run] = post(variant, value)
+    page.goto(live_server.url + run.experiment.get_absolute_url())
+    page.get_by_title("Hide c").click()
+    assert drawn(page.locator("figure")) == pytest.approx({("", "a"): 100, ("", "b"): 200})
+    page.get_by_title("Make b the baseline").click()
+    expect(page.locator(".standing .size")).to_have_text(["−50.0%", "baseline", "−75.0%"])
+
+    page.get_by_text("Filter and label").click()
+    page.get_by_label("A label in place of b").fill("<b>new</b>")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert drawn(page.locator("figure")).keys() == {("", "a"), ("", "<b>new</b>")}
 
 
 def test_a_png_of_two_studies_credits_both_and_carries_the_warnings(live_server, page):
@@ -95,7 +92,7 @@ def test_a_png_of_two_studies_credits_both_and_carries_the_warnings(live_server,
     other = Variant.objects.filter(experiment__name=STUDIES[3].name).first()
     url = Experiment.objects.get(name=STUDIES[0].name).get_absolute_url()
     page.goto(f"{live_server.url}{url}?pick={other.pk}")
-    text = " ".join(png_of(page.locator("figure").first)["text"])
+    _, text = png_of(page.locator("figure").first)
     assert STUDIES[0].credit in text and STUDIES[3].credit in text
     assert "any difference between these hosts" in text
 
@@ -111,7 +108,7 @@ def test_a_filter_or_another_pick_keeps_the_baseline_and_the_scale(live_server, 
         ]
 
     page.goto(f"{live_server.url}{run.experiment.get_absolute_url()}?baseline=c&scale=relative")
-    page.get_by_text("Filter and sort").click()
+    page.get_by_text("Filter and label").click()
     with page.expect_navigation():
         page.get_by_label("on", exact=True).click()
     assert shown() == ["c", "relative"]
