@@ -48,6 +48,7 @@ class OnlyOnce:
         return response
 
     def process_view(self, request: HttpRequest, view: Callable, *_: Any) -> HttpResponse | None:
+        """Lets a form's first sending through. A later one waits, and goes where the first went."""
         if not _is_drawn_form(request, view):
             return None
         SentForm.objects.filter(at__lt=timezone.now() - SentForm.LASTS).delete()

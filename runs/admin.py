@@ -1,3 +1,5 @@
+"""The stored results in Django's admin."""
+
 from typing import Any
 
 from django.contrib import admin

@@ -1,3 +1,5 @@
+"""A progress bar for long imports."""
+
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -6,7 +8,7 @@ MANY = 20_000
 
 
 def with_bar(items: Sequence[T], doing: str) -> Iterable[T]:
-    """At a terminal, and only for long work."""
+    """The items, with a progress bar if they are many and there is a terminal to show it."""
     if len(items) < MANY:
         return items
     from tqdm import tqdm

@@ -27,6 +27,7 @@ def _send(notice: notices.Notice) -> None:
 
 
 def _sweep() -> None:
+    """Sends a heartbeat, hands on what is due and sends notices, until the worker stops."""
     while not stopping.is_set():
         try:
             queue.heartbeat()

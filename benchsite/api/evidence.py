@@ -47,7 +47,7 @@ class OneMeasurement(APIView):
     @endpoint("get_measurement", shapes.MeasurementDetail)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
-        """With its series, and its telemetry by source."""
+        """One measurement, with its series, and its telemetry by source."""
         measurement = get_object_or_404(Measurement, pk=id)
         by_second: dict[str, Any] = {"series": {}, "telemetry": {}}
         if hasattr(measurement, "output"):
@@ -94,7 +94,7 @@ class OneProfile(APIView):
     @endpoint("get_profile", shapes.Profile, against=int)
     @needs(Role.READER)
     def get(self, request: Request, id: int) -> Response:
-        """Its heaviest functions, or those that grew most against another profile."""
+        """A profile's heaviest functions, or those that grew most against another profile."""
         against_id = whole(request, "against")
         against = None
         if against_id is not None:

@@ -91,7 +91,7 @@ class OneHost(APIView):
     @endpoint("delete_host", {204: None})
     @needs(Role.ADMINISTRATOR)
     def delete(self, request: Request, id: int) -> Response:
-        """Its results stay."""
+        """Deletes a host. Its results stay."""
         registry.remove(get_object_or_404(Host, pk=id))
         return Response(status=204)
 

@@ -59,7 +59,7 @@ class Imports(APIView):
     )
     @needs(Role.OPERATOR)
     def post(self, request: Request) -> Response:
-        """As import_results. A dry run, or files that are all there already, give 200."""
+        """Imports files. A dry run, or files that are all stored already, give 200."""
         posted = ImportForm(request.POST, request.FILES)
         readings = posted.readings()
         dry_run = posted.cleaned_data["dry_run"]

@@ -100,7 +100,7 @@ class Variants(APIView):
     @endpoint("list_variants", shapes.page_of(shapes.Variant), asks=RunFilter, **shapes.PAGING)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
-        """Those with a run that passes the filters."""
+        """The variants that have a run that passes the filters."""
         rows: QuerySet = Variant.objects.all()
         wanted = RunFilter.of(request.query_params.lists()).of_runs()
         if wanted:

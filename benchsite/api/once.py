@@ -27,6 +27,8 @@ def _digest(*parts: Any) -> str:
 
 
 def once(post: Callable[..., Response]) -> Callable[..., Response]:
+    """Makes a POST act once for each Idempotency-Key. Its answer is committed with its work."""
+
     @wraps(post)
     def guarded(view: Any, request: Request, **kwargs: Any) -> Response:
         key = request.headers.get("Idempotency-Key")

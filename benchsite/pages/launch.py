@@ -29,6 +29,7 @@ BLANK_VARIANTS: list[dict[str, Any]] = [{"name": "baseline"}, {}]
 
 @needs(Role.OPERATOR)
 def form(request: HttpRequest) -> HttpResponse:
+    """Shows the launch form, or does what its pressed button says: launch, or change the form."""
     if request.method != "POST":
         return _opened(request)
     action, _, argument = request.POST.get("action", "launch").partition(" ")

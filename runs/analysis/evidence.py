@@ -92,6 +92,7 @@ def _has_a_true_ratio(metric: str, pair: Pair) -> bool:
 
 
 def _in_words(metric: str, pair: Pair, estimate: Estimate) -> str:
+    """A phrase on how one cost changed: as a ratio where that has a meaning, else as two values."""
     title, _ = COSTS[metric]
     if estimate.verdict == "same":
         return f"{title} unchanged"

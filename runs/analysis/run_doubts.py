@@ -167,7 +167,7 @@ def outlying(runs: Sequence[RunFacts], samples: Sequence[Sample]) -> Iterator[Do
 
 
 def busy_hosts(runs: Sequence[RunFacts]) -> Iterator[Doubt]:
-    """At least one whole CPU was in use before a run began."""
+    """Warns of runs that began while at least one whole CPU of their host was in use."""
     at_least_one = re.compile("[1-9]")
     busy = [run for run in runs if at_least_one.match(run.observed.get("busy_cpus", ""))]
     if busy:

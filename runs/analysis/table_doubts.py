@@ -83,6 +83,7 @@ def _cells_on_other_hosts(comparison: Comparison) -> Iterator[Doubt]:
 
 
 def _uneven_curves(comparison: Comparison) -> Iterator[Doubt]:
+    """Warns of tests whose thread counts ran on different mixtures of hosts."""
     uneven = []
     for variant, levels in comparison.levels_of.items():
         pairs = comparison.pairs_of.get(variant, {})

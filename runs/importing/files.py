@@ -128,6 +128,7 @@ def read_files(
 def _read_file(
     file: File, patterns: Sequence[str], common: dict[str, Any], own: Mapping[str, str]
 ) -> Reading:
+    """Reads and labels a file. Its `own` labels win over `common`, and those over its path's."""
     parsed = reading.read(file)
     if isinstance(parsed, BadInput):
         # Only what is plainly no result may be passed over: a table with a slip may not.

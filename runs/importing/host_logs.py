@@ -187,6 +187,7 @@ def _cpu_figures(row: dict[str, float]) -> dict[str, float]:
 
 
 def _device_figures(row: dict[str, float]) -> dict[str, float]:
+    """One device's row of iostat, under our names and in our units."""
     figures = _renamed(row, _DISK)
     for heading, value in row.items():
         of_bytes = _EXTENDED_BYTES.fullmatch(heading) or _BASIC_BYTES.fullmatch(heading)

@@ -84,6 +84,7 @@ def _source_of(posted: PostedRun) -> Source:
 
 
 def _results_of(posted: PostedRun, source: Source) -> list[Result]:
+    """A posted run's measurements as results. BadInput if it has a cell twice."""
     results = []
     for index, measurement in enumerate(posted.measurements):
         result = Result(

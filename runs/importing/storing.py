@@ -226,6 +226,7 @@ class _Sorter:
         return self.identities[spelling]
 
     def _create(self, variant: Variant, host: Host, repetition: int, source: Source) -> Run:
+        """Makes a run for imported results, and adds it to those that are still to be saved."""
         key = frozenset(source.conditions.items())
         if key not in self.shared:
             self.shared[key] = {

@@ -123,7 +123,7 @@ def _only(names: set[str], by_metric: dict[str, float]) -> dict[str, float]:
 
 
 def _listed_cells(experiment: Experiment, question: Question) -> dict[int, set[Cell]]:
-    """By run, the cells that pass the question's filters, on either side of the ratio."""
+    """The cells that pass the question's filters, by the id of each run on either side."""
     answer = report(experiment, question)
     cells_of_variant = defaultdict(set)
     for variant, cell, _ in answer.listed:

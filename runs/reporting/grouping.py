@@ -27,7 +27,7 @@ def matches(pattern: str, name: str) -> bool:
 
 
 def check_groups(text: str) -> str:
-    """For a parameter that has a group on each line."""
+    """Checks that each line of a parameter defines a group, and returns the text as it was."""
     for line in filter(str.strip, text.splitlines()):
         if not re.fullmatch(r"\s*[^=\s][^=]*=.*\S.*", line):
             raise ValueError(f"{line[:40]!r} is not NAME=PATTERN, PATTERN")

@@ -154,6 +154,7 @@ def parse(text: str) -> Parsed:
 
 
 def _read_result(printed: re.Match[str]) -> Result:
+    """The result in one benchmark's line of output."""
     metrics = {}
     # micros/op is per thread, and the threads are not printed, so it gives no rate.
     if printed["rate"]:

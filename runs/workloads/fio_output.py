@@ -160,6 +160,7 @@ def _json_job(job: dict, document: _Document) -> _Job:
 
 
 def _json_side(name: str, block: dict) -> dict[str, float]:
+    """The figures of one side of a job, such as its reads, from fio's JSON."""
     if "lat_ns" in block:
         suffix = "_ns"
         to_ms = _MS["nsec"]
@@ -249,6 +250,7 @@ def _text_sides(section: str) -> Sides:
 
 
 def _text_side(block: str) -> dict[str, float]:
+    """The figures of one side of a job, such as its reads, from fio's text."""
     side = {}
     iops = re.search(rf"(?i)iops= ?{NUMBER}([km]?) ?,", block)
     if iops:

@@ -196,6 +196,7 @@ def _test(section: str, metrics: dict[str, float]) -> str:
 
 
 def _latencies(summary: str, where: str, warnings: list[str]) -> dict[str, float]:
+    """The latencies in a run's summary. Any that cannot be trusted adds to `warnings`."""
     printed = {}
     average = re.search(rf"\bavg: {_LATENCY}", summary)
     if average:

@@ -62,6 +62,7 @@ class Tpcc(Timed):
         return parse(output)
 
     def _command(self, target: Target, words: Command) -> Command:
+        """A go-tpc command line that connects to the run's database, and ends in `words`."""
         db = target.db
         wrapper = []
         options = {

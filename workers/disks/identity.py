@@ -94,6 +94,7 @@ def names_the_controller(link: str, identity: Identity) -> bool:
 
 
 def _of_disk(files: Mapping[str, str], disk: str) -> Identity:
+    """What a whole disk reports of itself. `files` has the text of the host's files, by path."""
     folder = f"/sys/block/{disk}"
     identity = {}
     for file in _WWID_FILES:

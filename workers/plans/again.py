@@ -182,6 +182,7 @@ def retry(runs: QuerySet[Run]) -> Queued:
 
 
 def _queue_successor(old: Run) -> Run:
+    """Queues a run like one that failed, as the next repetition."""
     Plan.objects.filter(runs=old).update(announced=False)  # the plan will end a second time
     return Run.objects.create(
         experiment=old.experiment,

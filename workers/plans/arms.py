@@ -119,6 +119,7 @@ def check_plan(data: Any) -> CheckedPlan:
 
 
 def _checked(plan: Plan) -> CheckedPlan:
+    """The plan with its arms worked out. BadInput lists the problems of all its variants."""
     problems: dict[str, str] = {}
     arms: list[Arm] = []
     left_out = _unpack_configs(plan)
@@ -186,6 +187,7 @@ def _unpack_configs(plan: Plan) -> list[str]:
 
 
 def _unpack_config(plan: Plan, level: Plan | PlanVariant, path: str) -> list[str]:
+    """Turns the `config` of a plan or a variant into settings. Returns what was left out."""
     text = level.config
     level.config = None
     if not text:

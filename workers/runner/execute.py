@@ -37,6 +37,7 @@ def execute(run_id: int) -> None:
 
 
 def _carry_on(lease: Lease) -> None:
+    """Takes a run's remaining steps, and then tidies its host, whatever the outcome."""
     run = lease.run
     if run.steps:
         lease.write("A worker picked the run up again")
