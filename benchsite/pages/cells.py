@@ -13,7 +13,7 @@ from benchsite.pages.timelines import timelines
 from runs.analysis.stacks import KINDS
 from runs.errors import BadInput
 from runs.models import Measurement
-from runs.reporting.charts import Axis, Chart, Point, Series
+from runs.reporting.charts import Axis, Chart, ChartPoint, Series
 from runs.reporting.drawing import VARIANT, Drawing, Scene
 from runs.reporting.explaining import CellQuestion, Explanation
 from runs.reporting.figures import Figures, cell_query
@@ -123,11 +123,11 @@ def _profiles(about: Explanation, colours: dict[str, int]) -> list[dict[str, Any
 
 def _cache_chart(about: Explanation, colours: dict[str, int]) -> Chart | None:
     """Cache amplification, where the variants differ in how much of the data they can cache."""
-    points_of: dict[str, list[Point]] = {}
+    points_of: dict[str, list[ChartPoint]] = {}
     for measurement in about.counted:
         metrics = measurement.metrics
         if "cached_percent" in metrics and "reads_per_op" in metrics:
-            point = Point(metrics["cached_percent"], metrics["reads_per_op"])
+            point = ChartPoint(metrics["cached_percent"], metrics["reads_per_op"])
             points_of.setdefault(about.names[measurement.run_id], []).append(point)
     cached_percents = [points[0].x for points in points_of.values()]
     if not cached_percents or max(cached_percents) < 1.2 * min(cached_percents):

@@ -104,8 +104,8 @@ def _drawn(answer: History) -> dict[str, Any]:
     }
 
 
-def _chart_point(point: Point, x: int) -> charts.Point:
-    drawn = charts.Point(x, point.mean, point.low, point.high, text=wording.value(point.mean))
+def _chart_point(point: Point, x: int) -> charts.ChartPoint:
+    drawn = charts.ChartPoint(x, point.mean, point.low, point.high, text=wording.value(point.mean))
     if len(point.values) > 1:
         drawn.runs = point.values
     return drawn

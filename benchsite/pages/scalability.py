@@ -8,7 +8,7 @@ from benchsite.access import Role, needs
 from benchsite.pages.asking import View
 from runs.analysis import wording
 from runs.analysis.scalability import LARGEST
-from runs.reporting.charts import Axis, Chart, Point, Series
+from runs.reporting.charts import Axis, Chart, ChartPoint, Series
 from runs.reporting.drawing import Scene
 from runs.reporting.scaling import Curve, curves_by_table, is_throughput
 
@@ -49,7 +49,7 @@ def _series(curve: Curve, scene: Scene) -> list[Series]:
     name = scene.label_of(curve.variant)
     colour = scene.colours[curve.variant]
     most_threads = max(curve.points)
-    points = [Point(x, y, text=wording.value(y)) for x, y in sorted(curve.points.items())]
+    points = [ChartPoint(x, y, text=wording.value(y)) for x, y in sorted(curve.points.items())]
     measured = Series(name, colour, points)
     series = [measured]
     at_one_thread = curve.points.get(1, 0)
@@ -57,9 +57,9 @@ def _series(curve: Curve, scene: Scene) -> list[Series]:
         at_one_thread = curve.fit.one_thread
         measured.style = "dots"
         counts = [1 + (most_threads - 1) * step / STEPS for step in range(STEPS + 1)]
-        fitted = [Point(threads, curve.fit.at(threads)) for threads in counts]
+        fitted = [ChartPoint(threads, curve.fit.at(threads)) for threads in counts]
         series.append(Series(f"{name}, fitted", colour, fitted, "curve"))
     if is_throughput(scene.report.metric) and 0 < at_one_thread < LARGEST:
-        ideal = [Point(0, 0), Point(most_threads, most_threads * at_one_thread)]
+        ideal = [ChartPoint(0, 0), ChartPoint(most_threads, most_threads * at_one_thread)]
         series.append(Series(f"{name}, linear", colour, ideal, "dashed"))
     return series

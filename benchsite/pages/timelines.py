@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from runs.analysis.costs import QUANTITIES
 from runs.models import Measurement
-from runs.reporting.charts import Axis, Chart, Point, Series
+from runs.reporting.charts import Axis, Chart, ChartPoint, Series
 
 MOST_POINTS = 600  # of a line
 # What a title begins with, for each source of telemetry.
@@ -57,7 +57,7 @@ def timelines(measurements: list[Measurement], colours: dict[int, int]) -> list[
     return [_timeline(name, lines_of[name], end) for name in sorted(lines_of, key=_rank)]
 
 
-def _points_of(measurement: Measurement) -> dict[Quantity, list[Point]]:
+def _points_of(measurement: Measurement) -> dict[Quantity, list[ChartPoint]]:
     """What the benchmark tool reported each second, and then what the hosts did."""
     if not hasattr(measurement, "output"):
         return {}
@@ -68,7 +68,7 @@ def _points_of(measurement: Measurement) -> dict[Quantity, list[Point]]:
     for side, series in sources:
         for name in series.keys() - {"second", "cpus"}:
             points = thinned(series["second"], series[name])
-            points_of[Quantity(side, name)] = [Point(x, y) for x, y in points]
+            points_of[Quantity(side, name)] = [ChartPoint(x, y) for x, y in points]
     return points_of
 
 

@@ -21,7 +21,7 @@ Style = Literal["line", "dots", "curve", "trace", "faint", "dashed"]
 
 
 @dataclass(slots=True)
-class Point:
+class ChartPoint:
     """A value at a place along x. In a chart of bars, x runs down the page."""
 
     x: float
@@ -50,7 +50,7 @@ class Series:
 
     name: str
     colour: int
-    points: list[Point]
+    points: list[ChartPoint]
     style: Style = "line"
 
 
@@ -92,7 +92,7 @@ def _plain(thing: Any) -> Any:
     if isinstance(thing, list):
         return [_plain(item) for item in thing]
     kind: type = type(thing)
-    if kind not in (Point, Series, Tick, Axis, Chart):
+    if kind not in (ChartPoint, Series, Tick, Axis, Chart):
         return thing
     plain = {}
     for name, default in _defaults(kind):

@@ -9,7 +9,7 @@ from runs import conditions
 from runs.analysis import wording
 from runs.analysis.levels import Pair
 from runs.ordering import in_natural_order, numbers_of
-from runs.reporting.charts import Axis, Chart, Kind, Point, Series, Tick, categories
+from runs.reporting.charts import Axis, Chart, ChartPoint, Kind, Series, Tick, categories
 from runs.reporting.drawing import BUILT_IN, MANY, THREADS, VARIANT, Scene
 from runs.reporting.placing import Panel, Placing
 from runs.reporting.spots import Spot
@@ -116,7 +116,7 @@ class Figures:
 
     def _draw_a_bar_for_each_colour(self, chart: Chart, spots: list[Spot]) -> None:
         labels = []
-        points: list[Point] = []
+        points: list[ChartPoint] = []
         for value, [spot] in self._by_colour(spots).items():
             point = self._point(spot, len(points))
             point.colour = self.colours[value]
@@ -163,9 +163,9 @@ class Figures:
             return categories(title, labels), "lines"
         return categories(title, labels), "bars"
 
-    def _point(self, spot: Spot, x: float) -> Point:
+    def _point(self, spot: Spot, x: float) -> ChartPoint:
         level = spot.level
-        point = Point(x, level.mean, link=cell_query(spot.cell, tuple(spot.where)))
+        point = ChartPoint(x, level.mean, link=cell_query(spot.cell, tuple(spot.where)))
         point.unfinished = spot.unfinished
         runs = level.values
         if self.scene.relative:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from runs.analysis import wording
 from runs.analysis.comparison import Summary
-from runs.reporting.charts import INK, Chart, Point, Series, Style, categories
+from runs.reporting.charts import INK, Chart, ChartPoint, Series, Style, categories
 from runs.reporting.drawing import VARIANT, Scene
 from runs.reporting.figures import cell_query, ratio_axis, share_a_scale
 from runs.results import Cell
@@ -85,9 +85,9 @@ class Overview:
         for x, variant in enumerate(self.lineup):
             estimate = self.comparison.ratios.get((variant, cell))
             if estimate and estimate.ratio is not None:
-                points.append(Point(x, estimate.ratio, link=cell_query(cell)))
+                points.append(ChartPoint(x, estimate.ratio, link=cell_query(cell)))
             elif self._is_the_baseline(variant) and (variant, cell) in self.comparison.levels:
-                points.append(Point(x, 1, link=cell_query(cell)))
+                points.append(ChartPoint(x, 1, link=cell_query(cell)))
         return Series(str(cell), 0, points, "faint")
 
     def _means(self, summaries: dict[str, Summary]) -> Series:
@@ -95,11 +95,11 @@ class Overview:
         for x, variant in enumerate(self.lineup):
             estimate = summaries[variant].estimate if variant in summaries else None
             if estimate and estimate.ratio is not None:
-                point = Point(x, estimate.ratio, estimate.low, estimate.high)
+                point = ChartPoint(x, estimate.ratio, estimate.low, estimate.high)
                 point.text = wording.ratio(estimate.ratio)
                 point.judge(estimate, self.comparison.higher_is_better)
                 points.append(point)
             elif self._is_the_baseline(variant):
-                points.append(Point(x, 1, text=wording.ratio(1)))
+                points.append(ChartPoint(x, 1, text=wording.ratio(1)))
         style: Style = "line" if self.scene.report.is_ordered else "dots"
         return Series("geometric mean", INK, points, style)
