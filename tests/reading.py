@@ -22,7 +22,7 @@ def _rows(table):
 
 
 def charts(markup):
-    texts = re.findall(r'(?s)data-chart\b[^>]*>\s*<script[^>]*>(.*?)</script>', markup)
+    texts = re.findall(r"(?s)data-chart\b[^>]*>\s*<script[^>]*>(.*?)</script>", markup)
     return [json.loads(text, parse_constant=_not_json) for text in texts]
 
 
@@ -70,4 +70,14 @@ def points(markup):
             for point in series["points"]:
                 place = {"chart": chart, "series": series["name"], "tick": ticks.get(point["x"])}
                 drawn.append(point | place)
+    return drawn
+
+
+def heights(markup):
+    """The rounded values of each chart, by its whole heading."""
+    drawn = {}
+    for point in points(markup):
+        chart = point["chart"]
+        heading = ", ".join(filter(None, [chart["title"], chart.get("detail")]))
+        drawn.setdefault(heading, []).append(round(point["y"]))
     return drawn

@@ -9,6 +9,7 @@ import inspect
 import os
 import pkgutil
 import textwrap
+from functools import cache
 from inspect import Parameter
 from pathlib import Path
 
@@ -43,6 +44,7 @@ def _is_assigned(name, statement):
     return statement.value is None or name not in ast.walk(statement.value)
 
 
+@cache
 def members_of(cls):
     """What a class's own source gives its instances: methods, fields and attributes of `self`."""
     if not cls.__module__.startswith(PACKAGES):

@@ -11,13 +11,14 @@ import pytest
 import tomli_w
 from playwright.sync_api import expect
 
+from runs.studies import STUDIES
 from tests.helpers import plan
 from tests.servers import Site, processes_naming, until
 
 
 def test_from_adding_a_host_to_reading_its_comparison(site, sshd, tools, page):
     page.goto(site.link)
-    expect(page.locator(".experiments li")).to_have_count(7)
+    expect(page.locator(".experiments > li")).to_have_count(len(STUDIES))
 
     page.get_by_role("link", name="Add a host").click()
     sshd.authorized.write_text(page.locator(".copyable pre").inner_text())
@@ -167,7 +168,7 @@ def test_serve_stops_whole_on_ctrl_c_and_furnishes_once(site):
 
     site.manage("shell", "-c", "Experiment.objects.first().delete()")
     site.start()
-    assert len(site.api("experiments/")["results"]) == 6
+    assert len(site.api("experiments/")["results"]) == len(STUDIES) - 1
 
 
 @pytest.mark.slow

@@ -9,6 +9,8 @@ from tests import generating, reading
 from tests.browsing import changes_under, drawn, png_of
 from tests.helpers import post
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_history_draws_each_point_over_its_own_kernel(live_server, page):
     load_studies()

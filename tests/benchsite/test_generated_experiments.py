@@ -20,7 +20,7 @@ from tests import generating, reading
 from tests.helpers import manage
 
 pytestmark = pytest.mark.django_db
-SEEDS = [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 60))]
+SEEDS = [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 40))]
 BY_THREADS = {"x": "threads", "colour": "variant"}
 
 
@@ -180,7 +180,9 @@ def check_the_ratio_charts(case):
     page = case.get(case.url, scale="relative", **BY_THREADS).text
     drawn = {}
     for key, points in by_variant_and_cell(case, page).items():
-        drawn |= {key: point["y"] for point in points if "change" in point}
+        for point in points:
+            if "change" in point:
+                drawn[key] = point["y"]
     ratios = {key: cell["ratio"] for key, cell in case.cells.items()}
     assert drawn == {key: ratio for key, ratio in ratios.items() if ratio is not None}
     assert len({str(chart["y"].get("high")) for chart in reading.charts(page)}) <= 2

@@ -49,10 +49,9 @@ def test_values_leave_out_the_host_that_the_ratio_leaves_out(client):
     cell = compared(experiment.name)["cells"][0]
     assert (round(cell["baseline_mean"]), round(cell["mean"])) == (10008, 11015)
     assert cell["ratio"] == pytest.approx(cell["mean"] / cell["baseline_mean"])
-    [chart] = reading.charts(client.get(experiment.get_absolute_url()).text)
-    assert chart["title"] == "oltp on small"
-    assert [round(series["means"][0]) for series in chart["series"]] == [10008, 11015]
-    assert [len(series["runs"][0]) for series in chart["series"]] == [3, 3]
+    page = client.get(experiment.get_absolute_url()).text
+    assert reading.heights(page) == {"oltp, on small": [10008, 57016, 11015, 62404]}
+    assert [len(point["runs"]) for point in reading.points(page)] == [3, 3, 3, 3]
 
 
 def test_variants_that_share_other_hosts_with_the_baseline_get_charts_of_their_own(client):
@@ -60,11 +59,8 @@ def test_variants_that_share_other_hosts_with_the_baseline_get_charts_of_their_o
     post("a", 400, host="large")
     post("b", 110, host="small")
     [run] = post("c", 440, host="large")
-    drawn = {
-        chart["title"]: [series["means"] for series in chart["series"]]
-        for chart in reading.charts(client.get(run.experiment.get_absolute_url()).text)
-    }
-    assert drawn == {"t on small": [[100], [110]], "t on large": [[400], [440]]}
+    drawn = reading.heights(client.get(run.experiment.get_absolute_url()).text)
+    assert drawn == {"t, 1 thread, on small": [100, 110], "t, 1 thread, on large": [400, 440]}
 
 
 def test_a_cell_or_a_curve_that_mixes_hosts_says_so():
@@ -79,10 +75,11 @@ def test_a_cell_or_a_curve_that_mixes_hosts_says_so():
 def test_a_pivot_never_pools_runs_whose_other_conditions_differ(client):
     experiment = imported("two-file-systems.csv")
     page = client.get(experiment.get_absolute_url(), {"along": "kernel"}).text
-    [table] = reading.tables(page, "pivot")
-    assert [row[:3] for row in table[1:]] == [
-        ["ext4", "999.1", "997.4"],
-        ["xfs", "1,993.8", "1,997.1"],
+    [table] = reading.tables(page, "values")
+    assert table == [
+        ["Test", "filesystem", "7.1", "7.2"],
+        ["citest", "ext4", "999.1", "997.4"],
+        ["citest", "xfs", "1,994", "1,997"],
     ]
     record = reading.words(client.get(Kernel.objects.get(release="7.2").get_absolute_url()).text)
     assert "qps −0.2%" in record and "qps +0.2%" in record and "+41" not in record
@@ -225,7 +222,8 @@ def test_the_home_page_gives_the_experiments_own_answer(client):
     load_studies()
     storage = Experiment.objects.get(name=STUDIES[2].name)
     headline = reading.words(client.get(f"{storage.get_absolute_url()}headline/").text)
-    assert headline.startswith("+37.6% 4.8.0-36") and "against 4.13.0-26" in headline
+    assert headline.startswith("+37.6% unreplicated 4.8.0-36, ext4, nobarrier")
+    assert "against 4.13.0-26, ext4, nobarrier" in headline
     assert headline in reading.words(client.get("/").text)
     assert "+37.6%" in client.get(storage.get_absolute_url()).text
 
@@ -359,9 +357,11 @@ def test_scalability_has_the_comparisons_warnings_and_an_ideal_for_throughput_on
     url = f"{run.experiment.get_absolute_url()}scalability/"
     assert "b ran on y and a on x" in client.get(url).text
     assert "different_hosts" in kinds(client.get(f"/api/v1{url}").json())
-    for metric, ideal in [("qps", [[0, 0], [8, 800]]), ("latency_p95_ms", [])]:
-        [chart] = reading.charts(client.get(url, {"metric": metric}).text)
-        assert chart["series"][0]["ideal"] == ideal
+    for metric, ideal in [("qps", [(0, 0), (8, 800)]), ("latency_p95_ms", [])]:
+        points = reading.points(client.get(url, {"metric": metric}).text)
+        linear = [point for point in points if point["series"] == "a, linear"]
+        assert points
+        assert [(point["x"], point["y"]) for point in linear] == ideal
 
 
 def test_history_offers_every_test_thread_count_and_host(client):

@@ -9,6 +9,7 @@ from django.urls import reverse
 from benchsite.pages import layout
 from runs.models import Experiment, Host, Kernel, Plan, Run
 from runs.studies import load_studies
+from tests import reading
 from tests.helpers import plan, post
 from workers.plans.launch import launch
 from workers.plans.schema import read_toml
@@ -132,7 +133,8 @@ def test_a_large_experiment_sends_its_answers_ahead_of_its_cells(db, client, mon
     post("a", 100, 101)
     url = post("b", 50, 51)[0].experiment.get_absolute_url()
     first = client.get(url).text
-    assert "is worse than a" in first and "<figure" not in first and "?cells=now" in first
-    assert "<figure" in client.get(f"{url}?cells=now").text
-    assert "<figure" in client.get(url, headers={"HX-Request": "true"}).text
-    assert "<figure" in client.get(f"{url}report.html").text
+    assert "b −49.8%" in reading.words(first) and "<figure" in first
+    assert not reading.tables(first, "values") and "?cells=now" in first
+    assert reading.tables(client.get(f"{url}?cells=now").text, "values")
+    assert reading.tables(client.get(url, headers={"HX-Request": "true"}).text, "values")
+    assert reading.tables(client.get(f"{url}report.html").text, "values")

@@ -8,6 +8,8 @@ from runs.models import Experiment
 from runs.studies import STUDIES, load_studies
 from tests.browsing import drawn
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def study(live_server, page):

@@ -8,7 +8,7 @@ from benchmarks.common import posted_run
 from runs.importing.posted import store_posted
 
 QUERIES = {
-    "/": 86,
+    "/": 78,
     "/experiments/{run.experiment_id}/": 10,
     "/experiments/{run.experiment_id}/cell/?test=test-1&threads=8": 9,
     "/runs/{run.pk}/": 5,

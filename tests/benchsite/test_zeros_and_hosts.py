@@ -41,12 +41,9 @@ def test_each_kind_of_mean_stands_beside_its_own_kind(client):
     post_on_two_hosts("well", [2000], [20000])
     post_on_two_hosts("dead", [0], [0])
     page = client.get(Experiment.objects.get().get_absolute_url()).text
-    drawn = {}
-    for chart in reading.charts(page):
-        drawn[chart["title"]] = [round(series["means"][0]) for series in chart["series"]]
-    assert drawn == {
-        "t on large and small, as arithmetic means": [5500, 5000],
-        "t on large and small": [3162, 6325, 0],
+    assert reading.heights(page) == {
+        "t, 1 thread, on large and small, as arithmetic means": [5500, 5000],
+        "t, 1 thread, on large and small": [3162, 6325, 0],
     }
 
 
@@ -122,7 +119,7 @@ def test_the_home_page_does_not_call_a_regression_the_same(client):
     assert answer["regressed"]
     url = Experiment.objects.get().get_absolute_url()
     headline = reading.words(client.get(f"{url}headline/").text)
-    assert "b against a" in headline and headline.endswith("partly worse")
+    assert headline.startswith("+0.1% partly worse b against a")
 
 
 @pytest.mark.parametrize("kind", ["csv", "json", "xlsx"])

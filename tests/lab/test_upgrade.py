@@ -1,4 +1,4 @@
-"""Runs that release 0.1.0 left half way are resumed or undone by today's code.
+"""Runs that release 0.1.0 left half way are resumed and undone by today's code.
 
 The backup was written by that release, on the guest. Undoing is replayed as in test_harm.py. In
 the lab, the release makes the runs anew, and RECORD=1 keeps its backup with the recording.
@@ -18,7 +18,6 @@ from runs.models import Host, Run
 from tests.recording import IN_THE_LAB, Player, Recorder, reach, recorded
 from tests.servers import FIXTURES, ROOT, program
 from workers.boot_ids import local_boot_id
-from workers.plans.launch import cancel
 from workers.rig import _WRITE
 from workers.runner.execute import execute
 
@@ -87,7 +86,7 @@ def changed_host(request, monkeypatch, record, tmp_path):
         assert shell.changes_left() == []
 
 
-def test_all_that_the_release_changed_is_undone(changed_host):
+def test_a_run_of_the_release_ends_and_all_that_it_changed_is_undone(changed_host):
     written = []
 
     def note(script, args):
@@ -99,12 +98,11 @@ def test_all_that_the_release_changed_is_undone(changed_host):
     conditions = set(run.changes.values_list("condition", flat=True))
     assert conditions == {"filesystem", "disk", "cpus", "hugepages", "sysctl", "memory"}
 
-    cancel(Run.objects.filter(pk=run.pk))
     execute(run.pk)
     run.refresh_from_db()
-    assert (run.status, run.error) == ("cancelled", "")
+    assert (run.status, run.error) == ("succeeded", "")
     assert not run.changes.exists() and not run.reservations.exists()
-    assert run.measurements.count() == 1
+    assert run.measurements.count() == 2
     assert ("/proc/sys/vm/swappiness", "60") in written
     assert ("/sys/devices/system/cpu/smt/control", "on") in written
 

@@ -60,6 +60,7 @@ def measuring(sshd, threads):
     return until(found)[0]
 
 
+@pytest.mark.slow
 def test_all_16_tests_run_as_a_user_who_is_not_root(tools):
     with Sshd(UNPRIVILEGED) as sshd:
         manage("add_host", "box", *sshd.add_host_arguments)

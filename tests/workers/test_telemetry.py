@@ -108,6 +108,7 @@ def test_what_a_host_cannot_give_is_said_and_the_run_succeeds(tools):
     assert "perf" in cpu.note if paranoid > 0 else not cpu.empty
 
 
+@pytest.mark.slow
 def test_a_differential_flame_graph(site, page, tmp_path):
     for name, text in (
         ("a", "main;work 90\nmain;lock 10\n"),

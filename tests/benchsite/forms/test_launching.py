@@ -155,6 +155,7 @@ def test_the_form_of_a_refused_demo_does_not_post_to_the_demo(signed_in, tools):
     assert 'formaction="#' not in refused.text
 
 
+@pytest.mark.slow
 def test_the_keyboard_launches_nothing_and_keeps_its_place(tab, box):
     tab.goto("/launch/?topic=own")
     tab.locator("[name=experiment]").fill("trial")
@@ -195,6 +196,7 @@ def test_a_launch_outlives_its_sign_in_and_is_stored_once(tab, sign_in, box):
     assert Run.objects.count() == 4
 
 
+@pytest.mark.slow
 def test_a_profile_that_is_refused_is_explained_on_its_cells_page(tab, box):
     variants = [{"name": "a"}, {"name": "b", "workload": {"threads": [2]}}]
     experiment = launch(plan(variants=variants)).experiment

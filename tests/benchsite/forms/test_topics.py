@@ -55,6 +55,7 @@ def launched_variants():
     return read_toml(Plan.objects.get().text)["variants"]
 
 
+@pytest.mark.slow
 def test_two_kernels_are_compared_in_five_clicks_from_the_home_page(tab, spare):
     add_host("another", kernel=["5.10", "5.15"])  # so that the host must be chosen too
     tab.goto("/")

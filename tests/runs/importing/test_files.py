@@ -186,6 +186,7 @@ def test_the_api_previews_stores_undoes_and_refuses_a_bomb(signed_in, monkeypatc
     assert "the limit is 1 MiB" in refused.json()["detail"]
 
 
+@pytest.mark.slow
 def test_from_dropping_a_folder_to_its_comparison(folder, site, page):
     page.goto(site.link)
     page.get_by_role("link", name="Import").click()

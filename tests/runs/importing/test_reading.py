@@ -40,7 +40,7 @@ def test_a_setting_that_names_a_charset_does_not_choose_the_encoding():
 
 
 def test_what_is_not_text_is_refused_with_a_remedy():
-    with pytest.raises(BadInput, match="not a text file.*save it as UTF-8"):
+    with pytest.raises(BadInput, match=r"not a text file.*save it as UTF-8"):
         decode(b"\x89PNG\r\n\x1a\n" + bytes(range(256)) + bytes(64))
 
 

@@ -6,6 +6,7 @@ from runs.importing.posted import store_posted
 from runs.models import Kernel, Run
 from runs.reporting.history import bouts
 from runs.studies import STUDIES, load_studies
+from tests import reading
 from tests.helpers import compared, manage, plan, post
 from workers.plans.launch import launch
 
@@ -32,9 +33,11 @@ def test_the_storage_study_reads_as_printed(client):
     assert len(found["cells"]) == 12
     assert [round(cell["ratio"], 3) for cell in found["cells"][:2]] == [0.73, 0.759]
     url = Run.objects.filter(experiment__name=STUDIES[2].name).first().experiment.get_absolute_url()
-    [table] = client.get(url).context["layout"].pivots()
-    assert table["down"] == ["filesystem", "mount_options", "write_cache"]
-    assert [entry.text for entry in table["rows"][0]["entries"][:3]] == ["100", "104", "137"]
+    [table] = reading.tables(client.get(url).text, "values")
+    assert table[0][1:4] == ["filesystem", "mount_options", "write_cache"]
+    assert table[0][4:] == ["4.8.0-36", "4.13.0-26", "4.13.0-26 pti=off"]
+    [row] = [row for row in table if "nobarrier" in row[2] and "dioread_nolock" in row[2]]
+    assert row[4:] == ["137", "100", "104"]
     only = compared(STUDIES[2].name, "--along", "kernel", "--where", "filesystem=XFS")
     assert len(only["cells"]) == 4
 
@@ -79,7 +82,7 @@ def test_what_differs_hides_noise_and_folds_a_versions_defaults(client):
     assert kinds() == {
         "unplanned_difference": "The variants differ in microcode, which the plan did not vary."
     }
-    shown = client.get(run.experiment.get_absolute_url()).context["layout"].differences()
+    shown = client.get(run.experiment.get_absolute_url()).context["layout"].differences
     assert [d.key for d in shown["columns"]] == ["database", "microcode"]
     assert shown["defaults"] == [("sync_binlog", [["1"], ["2"]])]
 
