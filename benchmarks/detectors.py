@@ -1,7 +1,9 @@
 """The three detectors behind one interface: values in, shifts out."""
 
+import hashlib
 import json
 import os
+import shelve
 import subprocess
 import sys
 from collections import defaultdict
@@ -18,7 +20,8 @@ Step = tuple[int, int, float]  # its night, its test and its size
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 ENVIRONMENT = CACHE / "benchsite" / "detectors"
-PACKAGES = ["apache-otava==0.8.0", "asv==0.6.6"]
+PROGRAM = Path(__file__).with_name("other_detectors.py")
+PACKAGES = ["apache-otava==0.8.0", "asv==0.6.6", "numpy==2.2.0", "scipy==1.16.3"]
 SAME_CAUSE = 5  # nights: the others' steps this near to each other count as one shift
 
 
@@ -31,24 +34,38 @@ def benchsite(values: Floats) -> list[Change]:
 
 @contextmanager
 def started(name: str) -> Iterator[Detector]:
-    """The detector of this name. The others are installed on first use."""
+    """The detector of this name. The others are installed on first use, and their answers kept."""
     if name == "benchsite":
         yield benchsite
         return
-    if not (ENVIRONMENT / "bin/asv").exists():
-        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-        subprocess.run([ENVIRONMENT / "bin/pip", "install", "-q", *PACKAGES], check=True)
-    program = Path(__file__).with_name("other_detectors.py")
-    command = [str(ENVIRONMENT / "bin/python"), "-I", str(program), name]
+    _install()
+    command = [str(ENVIRONMENT / "bin/python"), "-I", str(PROGRAM), name]
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
+    with (
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process,
+        shelve.open(str(ENVIRONMENT / f"answers-of-{name}")) as answers,
+    ):
 
         def ask(values: Floats) -> list[Change]:
             assert process.stdin and process.stdout
-            print(json.dumps(values.tolist()), file=process.stdin, flush=True)
-            return merged(json.loads(process.stdout.readline()))
+            question = json.dumps(values.tolist())
+            key = hashlib.sha256(PROGRAM.read_bytes() + question.encode()).hexdigest()
+            if key not in answers:
+                print(question, file=process.stdin, flush=True)
+                answers[key] = json.loads(process.stdout.readline())
+            return merged(answers[key])
 
         yield ask
+
+
+def _install() -> None:
+    """Makes the others' environment, unless it is there with these versions."""
+    receipt = ENVIRONMENT / "installed"
+    if receipt.exists() and receipt.read_text().split() == PACKAGES:
+        return
+    subprocess.run([sys.executable, "-m", "venv", "--clear", ENVIRONMENT], check=True)
+    subprocess.run([ENVIRONMENT / "bin/pip", "install", "-q", *PACKAGES], check=True)
+    receipt.write_text(" ".join(PACKAGES))
 
 
 def merged(steps: list[Step]) -> list[Change]:

@@ -22,18 +22,22 @@ def otava_steps(values: list[float]) -> list[tuple[int, float]]:
 
 
 def asv_steps(values: list[float]) -> list[tuple[int, float]]:
-    """The steps between asv's levels. As in its own reports, a level of one point is ignored."""
+    """The steps between asv's levels, up or down.
+
+    As in asv's own reports, a level of one point is ignored, and so is a step that is smaller than
+    the scatter on either side of it.
+    """
     from asv.step_detect import detect_steps
 
     levels = []
-    for start, stop, value, _, _ in detect_steps(values):
+    for start, stop, value, _, scatter in detect_steps(values):
         if stop - start > 1:
-            levels.append((start, value))
+            levels.append((start, value, scatter))
     steps = []
-    for (_, old_value), (night, new_value) in pairwise(levels):
-        size = abs(new_value / old_value - 1)
-        if size > THRESHOLD:
-            steps.append((night, size))
+    for (_, old_value, old_scatter), (night, new_value, new_scatter) in pairwise(levels):
+        step = abs(new_value - old_value)
+        if step > max(THRESHOLD * old_value, old_scatter, new_scatter):
+            steps.append((night, step / old_value))
     return steps
 
 

@@ -204,7 +204,7 @@ def main() -> None:
     parser.add_argument("part", choices=["benchsite", "otava", "asv", "hard", "time"])
     parser.add_argument("--tracks", type=int, default=200, help="for each figure")
     parser.add_argument("--years", type=int, default=20, help="unchanged tracks to replay")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=100, help="the constants were tuned below 100")
     options = parser.parse_args()
     if options.part == "hard":
         hard_cases(options.tracks, options.seed)
