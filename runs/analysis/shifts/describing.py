@@ -112,7 +112,7 @@ class LineStory:
         levels = [self._level(start, stop) for start, stop in pairwise(sorted(edges))]
         if line.df <= 1:
             return LineFit(levels, None)
-        return LineFit(levels, float(np.median(line.noise)))
+        return LineFit(levels, float(np.median(line.scatter())))
 
     def moves(self) -> list[tuple[int, Move]]:
         """The moves that exceed the threshold, each with the point of its shift."""
@@ -142,7 +142,7 @@ class LineStory:
     def departures(self, last_point: int) -> tuple[list[Departure], list[Departure]]:
         """The line's outliers, and its suspect newest points."""
         line = self.line
-        distances = np.abs(self.residuals) / line.noise
+        distances = np.abs(self.residuals) / line.scatter()
         first_suspect = len(line)
         if line.points[-1] > last_point - NEWEST:
             while first_suspect > 1 and distances[first_suspect - 1] > SUSPECT:

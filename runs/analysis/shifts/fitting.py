@@ -2,7 +2,7 @@
 
 import math
 
-from runs.analysis.shifts import cutting, drifting, lone_points, noise, sharing
+from runs.analysis.shifts import drifting, lingering, lone_points, noise, sharing
 from runs.analysis.shifts.line import Line
 from runs.analysis.shifts.results import Lines
 
@@ -17,8 +17,7 @@ def fit(track: Lines) -> list[Line | None]:
         return all_lines
     # Each value is one more chance for noise to look like a shift.
     price = BASE_PRICE + 2 * math.log(sum(map(len, lines)))
-    for line in lines:
-        cutting.cut(line, price)
+    lingering.cut_all(lines, price)
     drifting.find_ramps(lines, price)
     sharing.share(lines, price)
     lone_points.separate(lines)

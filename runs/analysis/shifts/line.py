@@ -1,5 +1,6 @@
 """A line while it is being fitted, and the cost by which fits are compared."""
 
+import math
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -72,7 +73,9 @@ class Line:
     def __init__(self, points: Integers, logs: Floats, noise: Floats, df: float, zero: float):
         self.points = points
         self.logs = logs
-        self.noise = noise  # at each position
+        self.noise = noise  # at each position, as it bears on a level
+        self.correlation = 0.0  # of the noise at neighbouring positions
+        self._step_noise = noise
         self.df = df  # of the estimate of the noise
         self.zero = zero  # the logarithm that stands for a value of zero
         self.cuts: list[int] = []
@@ -89,6 +92,16 @@ class Line:
         self.ramps.append(ramp)
         self.trend = self.trend + ramp.heights(np.arange(len(self)))
         self._set_values(self.logs - self.trend)
+
+    def set_correlation(self, correlation: float) -> None:
+        """Raises the noise to that of independent points that would fix a level as poorly."""
+        self.correlation = correlation
+        self.noise = self.scatter() * math.sqrt((1 + correlation) / (1 - correlation))
+        self._set_values(self.values)
+
+    def scatter(self) -> Floats:
+        """The standard deviation of each single point. Steps understate it, if noise lingers."""
+        return self._step_noise / math.sqrt(1 - self.correlation)
 
     def _set_values(self, values: Floats) -> None:
         self.values = values

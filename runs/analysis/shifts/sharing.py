@@ -1,14 +1,15 @@
 """Gathers the cuts of all lines into shifts, so that one cause gives one shift."""
 
 from bisect import insort
+from collections import defaultdict
 from collections.abc import Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from runs.analysis.shifts import cutting
-from runs.analysis.shifts.line import Line
+from runs.analysis.shifts import cutting, lingering
+from runs.analysis.shifts.line import Floats, Integers, Line
 from runs.analysis.shifts.noise import LEAST_NOISE, noise_of
 
 MOVING_COST = 16.0  # the most that a line's cost may rise when its cut moves to another's point
@@ -36,6 +37,7 @@ def share(lines: Sequence[Line], price: float) -> None:
         _found_shift(lines, point)
     for line in lines:
         cutting.prune(line, price)
+    _merge_neighbours(lines)
 
 
 def _found_shift(lines: Sequence[Line], point: int) -> None:
@@ -47,11 +49,42 @@ def _found_shift(lines: Sequence[Line], point: int) -> None:
             members.append(Member(line, cut))
     if not members:
         return
-    point = _best_point(members, point)
+    points = np.arange(point - cutting.REACH, point + cutting.REACH + 1)
+    distances = np.abs(points - point) * 1e-9  # a tie goes to the nearer point
+    best = (_costs_of_moving(members, points) + distances).argmin()
+    _settle(members, int(points[best]))
+
+
+def _merge_neighbours(lines: Sequence[Line]) -> None:
+    """Makes one shift of two, if their lines fit about as well with all their cuts on one point."""
+    members_at = defaultdict(list)
+    for line in lines:
+        for cut, point in line.settled.items():
+            members_at[point].append(Member(line, cut))
+    earlier: list[Member] = []
+    earlier_point = 0
+    for point, members in sorted(members_at.items()):
+        earlier_lines = {member.line for member in earlier}
+        if earlier and earlier_lines.isdisjoint(member.line for member in members):
+            points = np.arange(earlier_point, point + 1)
+            costs = _costs_of_moving(earlier + members, points)
+            if costs.min() < cutting.JOINING_PRICE:
+                point = int(points[costs.argmin()])
+                members = _settle(earlier + members, point)
+        earlier = members
+        earlier_point = point
+
+
+def _settle(members: Sequence[Member], point: int) -> list[Member]:
+    """Moves the members' cuts to a point, and returns the members as they then are."""
+    moved = []
     for line, cut in members:
         position = line.position_of(point)
         line.cuts[line.cuts.index(cut)] = position
+        line.settled.pop(cut, None)
         line.settled[position] = point
+        moved.append(Member(line, position))
+    return moved
 
 
 def _cut_for(line: Line, position: int) -> int | None:
@@ -89,13 +122,12 @@ def _can_move(line: Line, cut: int, position: int) -> bool:
     return gain_there > max(cutting.JOINING_PRICE, line.gain(start, cut, stop) - MOVING_COST)
 
 
-def _best_point(members: Sequence[Member], point: int) -> int:
-    """The point near this one at which the members' cuts cost least in all."""
-    points = np.arange(point - cutting.REACH, point + cutting.REACH + 1)
-    totals = np.abs(points - point) * 1e-9  # a tie goes to the nearer point
+def _costs_of_moving(members: Sequence[Member], points: Integers) -> Floats:
+    """What it would cost in all to move the members' cuts to each of these ascending points."""
+    totals = np.zeros(len(points))
     for line, cut in members:
         totals += line.costs_of_moving(cut, line.points.searchsorted(points))
-    return int(points[totals.argmin()])
+    return totals
 
 
 def _cuts_of_the_average(lines: Sequence[Line], price: float) -> list[int]:
@@ -114,5 +146,5 @@ def _cuts_of_the_average(lines: Sequence[Line], price: float) -> list[int]:
     measured = max(noise_of(np.abs(np.diff(averages))), LEAST_NOISE)
     noise = np.maximum(measured, weights[points] ** -0.5)
     average = Line(points, averages, noise, df=len(points), zero=-np.inf)
-    cutting.cut(average, price)
+    lingering.cut_all([average], price)
     return [int(points[cut]) for cut in average.cuts]

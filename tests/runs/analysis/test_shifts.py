@@ -69,9 +69,15 @@ def test_noisy_lines_join_the_shift_of_a_quiet_one():
 
 
 def test_lines_show_together_what_none_shows_alone():
+    lines = [line((100, 40), (97, 10), noise=0.03, seed=seed) for seed in range(20)]
+    silent_lines = [values for values in lines if not afters(values)]
+    assert afters(*silent_lines) == [40]
+
+
+def test_lines_that_place_one_cause_differently_give_one_shift():
     lines = [line((100, 40), (97, 10), noise=0.03, seed=seed) for seed in range(12)]
-    assert not any(afters(values) for values in lines[:6])
-    assert afters(*lines) == [40]
+    assert len({after for values in lines for after in afters(values)}) > 1
+    assert afters(*lines) == [pytest.approx(40, abs=1)]
 
 
 def test_shifts_of_different_lines_on_neighbouring_points_stay_apart():

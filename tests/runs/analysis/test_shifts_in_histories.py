@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import detectors
 from benchmarks import shifts as simulation
-from benchmarks.tracks import Change
+from benchmarks.tracks import Change, Setting
 from runs.analysis.shifts import detect
 from tests.servers import ROOT
 
@@ -69,6 +69,10 @@ def test_mariadb_writes_reach_their_lowest_and_then_rise_far(mariadb):
         assert mariadb.moves["10.11.14"][test].after.value > 1.2 * levels[0].value
 
 
+def test_mariadb_keeps_a_clear_loss_apart_from_the_next_release(mariadb):
+    assert mariadb.moves["10.5.29"]["update-inlist_range=100"].ratio < 0.75
+
+
 def test_mariadb_has_little_else(mariadb):
     # Most reads lose 5% to 10% at 10.4.8, those by key fall again at 10.5.29, one recovers at
     # 10.6.5, and writes lose a fifth at 10.8.8.
@@ -88,7 +92,8 @@ def test_mysql_loses_at_5_7_and_at_8_0_and_then_holds():
 def test_tigerbeetle_has_one_bad_run_four_shifts_and_a_climb():
     detection = History(SERIES / "tigerbeetle.csv", "revision").detection
     ratios = {shift.after: shift.moves[0].ratio for shift in detection.shifts}
-    assert ratios == pytest.approx({15: 0.88, 61: 1.03, 71: 1.15, 95: 0.96}, abs=0.01)
+    # The plain means of points 61 to 70 and 71 to 94 differ by 16.0%.
+    assert ratios == pytest.approx({15: 0.88, 61: 1.03, 71: 1.16, 95: 0.96}, abs=0.01)
     assert [outlier.point for outlier in detection.outliers] == [10]
     (climb,) = detection.drifts
     assert climb.points.start > 95
@@ -100,6 +105,12 @@ def test_tigerbeetle_has_one_bad_run_four_shifts_and_a_climb():
 
 def test_unchanged_tracks_seldom_shift():
     assert simulation.false_alarms(detectors.benchsite, 40, seed=2) <= 0.05
+
+
+def test_lingering_noise_is_not_taken_for_shifts():
+    lingering = Setting(tests=10, memory=0.5)
+    assert simulation.false_alarms(detectors.benchsite, 10, 2, lingering) <= 0.1
+    assert simulation.planted(detectors.benchsite, 4, 2, lingering).found >= 0.9
 
 
 def test_planted_shifts_are_found_once_and_in_place():
