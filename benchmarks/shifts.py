@@ -1,4 +1,4 @@
-"""How often shift detection is wrong, on simulated tracks. Prints docs/shift-detection.md's rows."""
+"""How often shift detection is wrong, on simulated tracks. See docs/shift-detection.md."""
 
 import argparse
 import math
@@ -187,7 +187,8 @@ def compare(name: str, count: int, years: int, seed: int) -> None:
         row("Median nights to announce it", f"{statistics.median(waits):g}")
         mistaken = drifts_taken_for_shifts(detector, count // 2, seed)
         row("Drifting tracks with any shift", f"{mistaken:.1%}")
-        row("False shifts a year", f"{false_shifts_a_year(detector, years, seed):.2f}")
+        if years:
+            row("False shifts a year", f"{false_shifts_a_year(detector, years, seed):.2f}")
 
 
 def hard_cases(count: int, seed: int) -> None:

@@ -1,12 +1,15 @@
 """The steps of detection, in order."""
 
 import math
+import statistics
+from collections.abc import Sequence
 
 from runs.analysis.shifts import drifting, lingering, lone_points, noise, sharing
 from runs.analysis.shifts.line import Line
 from runs.analysis.shifts.results import Lines
 
-BASE_PRICE = 6.0
+BASE_PRICE = 3.0
+SHORT_TRACK_PRICE = 3.0  # extra, since few points can make a line look quieter than it is
 
 
 def fit(track: Lines) -> list[Line | None]:
@@ -15,10 +18,19 @@ def fit(track: Lines) -> list[Line | None]:
     lines = [line for line in all_lines if line]
     if not lines:
         return all_lines
-    # Each value is one more chance for noise to look like a shift.
-    price = BASE_PRICE + 2 * math.log(sum(map(len, lines)))
+    price = _price_of_a_cut(lines)
     lingering.cut_all(lines, price)
     drifting.find_ramps(lines, price)
     sharing.share(lines, price)
     lone_points.separate(lines)
+    sharing.merge_neighbours(lines)
     return all_lines
+
+
+def _price_of_a_cut(lines: Sequence[Line]) -> float:
+    """How much a cut must gain. Each value is one more chance for noise to look like a shift."""
+    lengths = [len(line) for line in lines]
+    price = BASE_PRICE + 2 * math.log(sum(lengths))
+    if statistics.median(lengths) < lingering.FEWEST_POINTS:
+        price += SHORT_TRACK_PRICE
+    return price

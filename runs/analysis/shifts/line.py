@@ -156,7 +156,7 @@ class Line:
         as_right = costs((values - self.flat(cut, stop).level) / noise)
         totals = np.concatenate([[0], (as_left - as_right).cumsum()])
         extra = totals[allowed - first] - totals[cut - first] + SPIKE_COST * self.is_spike[allowed]
-        return np.where(allowed == positions, extra, np.inf)
+        return np.where((start + 2 <= positions) & (positions <= stop - 2), extra, np.inf)
 
     def around(self, position: int) -> tuple[int, int]:
         """The nearest cuts, or ends of the line, strictly before and after a position."""

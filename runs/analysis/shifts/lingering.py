@@ -23,14 +23,16 @@ def cut_all(lines: Sequence[Line], price: float) -> None:
         cutting.cut(line, price)
     long_lines = [line for line in lines if len(line) >= FEWEST_POINTS]
     for _ in range(ROUNDS):
-        for line, correlation in _correlations(long_lines).items():
-            if correlation > line.correlation + _standard_error(line):
-                line.set_correlation(min(correlation, STRONGEST))
-                cutting.cut(line, price)
+        correlations = _higher_correlations(long_lines)
+        if not correlations:
+            return
+        for line, correlation in correlations.items():
+            line.set_correlation(min(correlation, STRONGEST))
+            cutting.cut(line, price)
 
 
-def _correlations(lines: Sequence[Line]) -> dict[Line, float]:
-    """Each line's own correlation or the usual one, as far as either is beyond chance."""
+def _higher_correlations(lines: Sequence[Line]) -> dict[Line, float]:
+    """Each line's own correlation or the usual one, where that is beyond chance and is news."""
     own = {line: _correlation(line) for line in lines}
     if not own:
         return {}
@@ -38,10 +40,14 @@ def _correlations(lines: Sequence[Line]) -> dict[Line, float]:
     margin = TOGETHER + (ALONE - TOGETHER) / math.sqrt(len(lines))
     correlations = {}
     for line in lines:
-        if own[line] > ALONE * _standard_error(line):
-            correlations[line] = max(own[line], usual)
-        elif usual > margin * _standard_error(line):
-            correlations[line] = usual
+        standard_error = 1 / math.sqrt(len(line))
+        correlation = 0.0
+        if usual > margin * standard_error:
+            correlation = usual
+        if own[line] > ALONE * standard_error:
+            correlation = max(own[line], usual)
+        if correlation > line.correlation + standard_error:
+            correlations[line] = correlation
     return correlations
 
 
@@ -50,7 +56,3 @@ def _correlation(line: Line) -> float:
     residuals = np.clip(line.residuals() / line.scatter(), -WILD, WILD)
     # The one keeps the rounding errors of a line without noise from counting.
     return float(residuals[1:].dot(residuals[:-1]) / (1 + residuals.dot(residuals)))
-
-
-def _standard_error(line: Line) -> float:
-    return 1 / math.sqrt(len(line))

@@ -37,7 +37,6 @@ def share(lines: Sequence[Line], price: float) -> None:
         _found_shift(lines, point)
     for line in lines:
         cutting.prune(line, price)
-    _merge_neighbours(lines)
 
 
 def _found_shift(lines: Sequence[Line], point: int) -> None:
@@ -55,7 +54,7 @@ def _found_shift(lines: Sequence[Line], point: int) -> None:
     _settle(members, int(points[best]))
 
 
-def _merge_neighbours(lines: Sequence[Line]) -> None:
+def merge_neighbours(lines: Sequence[Line]) -> None:
     """Makes one shift of two, if their lines fit about as well with all their cuts on one point."""
     members_at = defaultdict(list)
     for line in lines:
