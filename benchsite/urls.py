@@ -22,6 +22,7 @@ from benchsite.pages import (
     scalability,
     shifts,
     stacks,
+    tracks,
 )
 
 OF_A_COMPARISON = [
@@ -40,7 +41,8 @@ urlpatterns = [
     path("import/<int:pk>/undo/", imports.undo, name="import-undo"),
     path("launch/", launch.form, name="launch"),
     path("launch/preview/", launch.preview, name="launch-preview"),
-    path("experiments/<int:pk>/", experiments.experiment, name="experiment"),
+    path("experiments/<int:pk>/", tracks.opening, name="experiment"),
+    path("experiments/<int:pk>/track/", tracks.track, name="track"),
     path("experiments/<int:pk>/live/", experiments.live, name="experiment-live"),
     path("experiments/<int:pk>/cancel/", actions.cancel, name="experiment-cancel"),
     path("experiments/<int:pk>/retry/", actions.retry, name="experiment-retry"),

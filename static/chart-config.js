@@ -16,6 +16,7 @@ import {
 } from "./marks.js";
 import { heightOfStrips, stripLayout, strips } from "./strips.js";
 import { clipped, colourOf, css, inBrief, inFull, widest } from "./theme.js";
+import { asATrack } from "./track-chart.js";
 
 const TALLEST = 14000; // pixels. Browsers leave a much taller canvas blank
 const MANY_POINTS = 40; // on a line, from which they get no marks
@@ -250,6 +251,7 @@ function farEndOf(point) {
 export function configOf(spec, look) {
   if (spec.kind === "bars") return barsConfig(spec, look);
   const config = linesConfig(spec, look);
+  if (spec.kind === "track") asATrack(config, spec, look);
   if (!spec.y.ratios && spec.y.high === undefined) {
     const points = spec.series.flatMap((series) => series.points);
     const runs = points.flatMap((point) => [point.y, ...(point.runs ?? [])]);
@@ -266,7 +268,8 @@ export function heightOf(spec, look) {
     return Math.min(TALLEST, Math.ceil(look.font * (4 + each * bars)));
   }
   const forLabels = (endLabelled(spec).length + 4) * (look.font + 1);
-  const forSlantedTicks = spec.x.scale === "categories" ? 4 * look.font : 0;
+  const forSlantedTicks =
+    spec.x.scale === "categories" && spec.kind !== "track" ? 4 * look.font : 0;
   const forStrips = heightOfStrips(stripLayout(spec, look));
   return Math.max(look.height, forLabels) + forSlantedTicks + forStrips;
 }

@@ -16,6 +16,7 @@ from django.utils.http import urlencode
 
 from benchsite.pages.controls import Controls, labels_to_edit
 from benchsite.pages.layout import Layout
+from runs.analysis import points
 from runs.errors import BadInput
 from runs.models import Experiment
 from runs.reporting.comparing import Report, answer
@@ -163,11 +164,18 @@ class View:
             "api_url": f"{api_base}compare/?{api_query}",
             "markdown_url": f"{api_base}compare.md?{api_query}",
             "export_query": urlencode(self._pairs(_export_parameters(report))),
+            "has_a_track": self._has_a_track,
+            "track_query": urlencode(self._pairs(["metric", "tests", "group"])),
             "kept_by_all": self._pairs(["pick"]),
             "kept_by_the_whole": self._pairs(["hide"]),
             "kept_by_tabs": self._pairs(OF_THE_WHOLE),
             "kept_by_picking": self._kept_by_picking(report),
         }
+
+    def _has_a_track(self) -> bool:
+        if not self.experiment or not self.report or self.report.question.pick:
+            return False
+        return bool(points.choices([run for run in self.report.unfiltered if run.counts]))
 
     def _pairs(self, names: Iterable[str]) -> list[tuple[str, str]]:
         pairs = []

@@ -1,6 +1,7 @@
 """The comparison of an experiment's variants, or of any that were picked."""
 
 from collections import defaultdict
+from typing import Any
 
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
@@ -25,23 +26,28 @@ def experiment(request: HttpRequest, pk: int) -> HttpResponse:
     context = live_part(Run.objects.filter(experiment=pk), "experiment", pk)
     view = View(request, pk)
     context |= view.context()
-    runs = context["experiment"].runs.select_related("variant", "host", "kernel")
+    context |= about_the_runs(request, context["experiment"])
+    is_eventful = context["layout"].has_values or "progress" in context
+    context["opens_on_runs"] = "runs" in request.GET or not is_eventful
+    return view.render("experiment.html", context)
+
+
+def about_the_runs(request: HttpRequest, shown: Experiment) -> dict[str, Any]:
+    """What the lists of an experiment's runs and plans need."""
+    runs = shown.runs.select_related("variant", "host", "kernel")
     runs = runs.defer("observed", "steps", "state", "host__facts")
     counts = runs.aggregate(all=Count("id"), measuring=Count("id", filter=Q(profiles_only=False)))
     earlier = 0
     if request.GET.get("runs") != "all":
         earlier = max(0, counts["all"] - LISTED_RUNS)
-    is_eventful = context["layout"].has_values or "progress" in context
-    context |= {
+    return {
         "runs": runs.order_by("id")[earlier:],
         "earlier_runs": earlier,
         "repetitions": counts["measuring"],
         "failed": runs.filter(status="failed", retried=False).order_by("-id")[:3],
-        "plans": context["experiment"].plans.all(),
+        "plans": shown.plans.all(),
         "lists_runs": True,
-        "opens_on_runs": "runs" in request.GET or not is_eventful,
     }
-    return view.render("experiment.html", context)
 
 
 @needs(Role.READER)

@@ -8,7 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from benchsite.access import Role, needs
-from runs.models import Experiment, Host, Measurement, Plan, Run, Variant
+from benchsite.pages import tracks
+from runs.models import Experiment, Host, Measurement, Plan, Run, Triage, Variant
 from runs.reporting.drawing import Scene
 from runs.reporting.gallery import Gallery
 from runs.reporting.opening import opening_report
@@ -29,12 +30,13 @@ def home(request: HttpRequest) -> HttpResponse:
     rows = []
     for experiment in page:
         run_count = run_counts.get(experiment.pk, 0)
-        shown = _headline(experiment) if run_count <= AT_ONCE else None
+        shown = _headline(experiment, run_count) if run_count <= AT_ONCE else None
         rows.append((experiment, run_count, shown))
     context = {
         "query": query,
         "page": page,
         "rows": rows,
+        "open_losses": Triage.objects.open().count(),
         "newcomer": not query and not Plan.objects.exists(),
         "local": Host.objects.filter(kind=Host.Kind.LOCAL).first(),
     }
@@ -61,17 +63,22 @@ def _matching(query: str) -> QuerySet[Experiment]:
 
 @needs(Role.READER)
 def headline(request: HttpRequest, pk: int) -> HttpResponse:
-    shown = _headline(get_object_or_404(Experiment, pk=pk))
-    return render(request, "parts/headline.html", {"headline": shown})
+    experiment = get_object_or_404(Experiment, pk=pk)
+    shown = _headline(experiment, experiment.runs.count())
+    return render(request, shown["template"], {"headline": shown})
 
 
-def _headline(experiment: Experiment) -> dict[str, Any]:
+def _headline(experiment: Experiment, run_count: int) -> dict[str, Any]:
     """An experiment's largest change, and a small picture of it."""
+    of_a_track = tracks.headline_of(experiment, run_count)
+    if of_a_track:
+        return of_a_track
     report = opening_report(experiment)
     scene = Scene(report)
     gallery = Gallery(scene)
     summary = report.headline()
     shown: dict[str, Any] = {"report": report, "summary": summary, "chart": gallery.thumbnail()}
+    shown["template"] = "parts/headline.html"
     if summary:
         shown["variant"] = scene.label_of(summary.variant)
         shown["baseline"] = scene.label_of(report.comparison.against[summary.variant])

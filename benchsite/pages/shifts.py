@@ -1,6 +1,7 @@
 """One shift with its triage, and the open losses of the whole site."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -13,16 +14,21 @@ from django.views.decorators.http import require_POST
 
 from benchsite.access import Role, needs
 from benchsite.pages.controls import choices
+from benchsite.pages.track_layout import Panels, TrackLayout
+from runs.analysis.points import label_of
 from runs.analysis.shifts import Move
 from runs.errors import BadInput
 from runs.models import Experiment, Triage, Watch
 from runs.reporting.figures import cell_query
-from runs.tracks import printing, triaging, wording
+from runs.tracks import printing, triaging, window, wording
+from runs.tracks.companions import companions
+from runs.tracks.drawing import TrackDrawing
 from runs.tracks.following import track_of
 from runs.tracks.question import TrackQuestion
 from runs.tracks.track import Finding, Line, Track, size_of
 
 PER_PAGE = 100
+MOST_CHARTS = 12
 
 
 @dataclass
@@ -33,6 +39,7 @@ class MoveRow:
     move: Move
     interval: str
     recovered_at: str
+    points: str  # how many it has at each level
     url: str  # of its runs, costs and profiles on either side
 
 
@@ -50,12 +57,20 @@ def shift_url(track: Track, finding: Finding) -> str:
     return f"{reverse('shift', args=[track.experiment.pk])}?{query}"
 
 
-def comparison_query(track: Track, before: str, after: str) -> str:
-    """The parameters that compare two points of a track."""
+def window_url(drawing: TrackDrawing, shown: range) -> str:
+    """The track's page, on some of its points."""
+    track = drawing.track
+    assert track.experiment
+    query = query_of(track, **drawing.parameters_for(shown))
+    return f"{reverse('track', args=[track.experiment.pk])}?{query}"
+
+
+def comparison_query(track: Track, *points: str) -> str:
+    """The parameters that compare some points of a track with the first of them."""
     where = [pair for pair in track.question.where if not pair.startswith(f"{track.along}=")]
-    where += [f"{track.along}={before}", f"{track.along}={after}"]
+    where += [f"{track.along}={point}" for point in points]
     along = "" if track.along == "variant" else track.along
-    return query_of(track, along=along, baseline=before, where=where)
+    return query_of(track, along=along, baseline=points[0], where=where)
 
 
 @needs(Role.READER)
@@ -70,7 +85,13 @@ def shift(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect(experiment)
     base = experiment.get_absolute_url()
     moves = sorted(finding.shift.moves, key=lambda move: (move.verdict != "worse", -size_of(move)))
+    drawing = TrackDrawing(track, window.of_a_shift(track, finding))
+    layout = TrackLayout(drawing, partial(shift_url, track), partial(window_url, drawing))
     context = {
+        "layout": layout,
+        "panels": Panels(drawing.charts(move.line for move in moves[:MOST_CHARTS])),
+        "zoom_url": window_url(drawing, drawing.window),
+        "companions": companions(track, finding),
         "experiment": experiment,
         "track": track,
         "finding": finding,
@@ -88,7 +109,10 @@ def _row(track: Track, move: Move, base: str) -> MoveRow:
     before = track.names[move.before.points[-1]]
     after = track.names[move.after.points.start]
     url = f"{base}cell/?{comparison_query(track, before, after)}&{cell_query(line.cell)}"
-    return MoveRow(line, move, printing.interval(move), printing.recovered_at(track, move), url)
+    recovered_at = label_of(printing.recovered_at(track, move))
+    counts = [line.count_in(move.before.points), line.count_in(move.after.points)]
+    points = " and ".join(map(str, counts))
+    return MoveRow(line, move, printing.interval(move), recovered_at, points, url)
 
 
 @needs(Role.OPERATOR)

@@ -50,6 +50,13 @@ class Points:
         return self.is_history and len(self.names) >= LONG
 
 
+def label_of(name: str) -> str:
+    """What a point is called in words and tables: of a full hash, the first twelve digits."""
+    if len(name) >= 40 and _HASH.fullmatch(name):
+        return name[:12]
+    return name
+
+
 def choices(runs: Sequence[RunFacts]) -> list[Points]:
     """Every way to read the runs as a track. The first is the default: the longest history."""
     varied = conditions.differing([run.requested for run in runs])

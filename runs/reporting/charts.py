@@ -15,7 +15,7 @@ INK = -1  # the colour of text, for a series that must not be taken for one in t
 RAMP_FROM = 5  # values that have an order
 HEAT_STEPS = [math.log1p(size) for size in (0.02, 0.05, 0.10, 0.25)]
 
-Kind = Literal["lines", "bars", "timeline"]
+Kind = Literal["lines", "bars", "timeline", "track"]
 # A line has marks at its points, and a curve has none. A trace is a thin curve.
 Style = Literal["line", "dots", "curve", "trace", "faint", "dashed"]
 
@@ -61,6 +61,15 @@ class Tick:
 
 
 @dataclass
+class Mark:
+    """A shift, drawn as an upright line between two points of a track."""
+
+    at: float
+    verdict: str
+    label: str = ""
+
+
+@dataclass
 class Axis:
     """Categories stand at 0, 1, 2 and so on, and their ticks name them."""
 
@@ -82,6 +91,7 @@ class Chart:
     series: list[Series] = field(default_factory=list)
     kind: Kind = "lines"
     detail: str = ""  # what else all its points share, such as "8 threads"
+    marks: list[Mark] | None = None
 
     def as_json(self) -> dict[str, Any]:
         """Leaves out whatever has its default value, since a page may hold 50,000 points."""
@@ -92,7 +102,7 @@ def _plain(thing: Any) -> Any:
     if isinstance(thing, list):
         return [_plain(item) for item in thing]
     kind: type = type(thing)
-    if kind not in (ChartPoint, Series, Tick, Axis, Chart):
+    if kind not in (ChartPoint, Series, Tick, Mark, Axis, Chart):
         return thing
     plain = {}
     for name, default in _defaults(kind):

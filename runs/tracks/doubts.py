@@ -101,8 +101,8 @@ def _handovers(track: Track) -> Iterator[Doubt]:
         if reached < start:
             yield Doubt(
                 "line_changes",
-                f"A shift between {track.names[reached]} and {track.names[start]} cannot be seen, "
-                f"since the runs change there from {strand.name} to {following.name}.",
+                f"A shift between {track.labels[reached]} and {track.labels[start]} cannot be "
+                f"seen, since the runs change there from {strand.name} to {following.name}.",
             )
 
 
@@ -127,7 +127,7 @@ def _pooled_variants(track: Track) -> Iterator[Doubt]:
             if len(variants) > 1:
                 yield Doubt(
                     "only_names_differ",
-                    f"{track.names[point]} is the mean of {some(sorted(variants))}, which only "
+                    f"{track.labels[point]} is the mean of {some(sorted(variants))}, which only "
                     "their names tell apart. If they differ in more, give them a condition "
                     "that says so.",
                 )

@@ -17,10 +17,15 @@ from runs.tracks.track import Finding, Track
 from runs.validation import choose_from
 
 
-def default_points(experiment: Experiment) -> Points | None:
+def default_points(experiment_id: int) -> Points | None:
     """The points that an experiment's track has unless asked otherwise, if it has a track."""
-    counted = [run for run in loading.runs_of(experiment) if run.counts]
+    counted = [run for run in loading.runs_of(experiment_id) if run.counts]
     return next(iter(pointing.choices(counted)), None)
+
+
+def opens_as_a_track(experiment_id: int) -> bool:
+    points = default_points(experiment_id)
+    return bool(points and points.opens_as_a_track)
 
 
 def track_of(
@@ -30,7 +35,7 @@ def track_of(
     question = question or TrackQuestion()
     with snapshot():
         keys = [question.along, *(pair.partition("=")[0] for pair in question.where)]
-        runs = loading.runs_of(experiment, keys)
+        runs = loading.runs_of(experiment.pk, keys)
         if last_run is not None:
             runs = [run for run in runs if run.id <= last_run]
         track = _read(experiment, question, runs)

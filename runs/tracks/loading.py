@@ -19,7 +19,7 @@ from runs.tracks.track import Line
 _OBSERVED = (
     *conditions.KEYS,
     *("revision", "revision_date", "repository"),
-    *("tool", "sysbench", "busy_cpus", "unconfirmed"),
+    *("tool", "sysbench", "busy_cpus", "unconfirmed", "cpu", "memory"),
 )
 _PLAIN_FACTS = (
     *("id", "repetition", "status", "plan"),
@@ -32,10 +32,10 @@ def _as_text(*fields: str) -> list[Cast]:
     return [Cast(name, TextField()) for name in fields]
 
 
-def runs_of(experiment: Experiment, also_observed: Iterable[str] = ()) -> list[RunFacts]:
+def runs_of(experiment_id: int, also_observed: Iterable[str] = ()) -> list[RunFacts]:
     """The experiment's repetitions, in order of arrival. Workload options count as conditions."""
     kept = {*_OBSERVED, *also_observed}
-    stored = experiment.runs.measuring().order_by("id")
+    stored = Run.objects.measuring().filter(experiment=experiment_id).order_by("id")
     tables = _as_text("requested", "observed", "variant__workload")
     rows = stored.values_list("variant__name", "host__name", *tables, *_PLAIN_FACTS)
     runs = []

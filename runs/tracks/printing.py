@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from runs.analysis import wording as numbers
+from runs.analysis.points import label_of
 from runs.analysis.shifts import Departure, Drift, Move
 from runs.reporting.printing import FOLDED_FROM, Rows, escaped, fixed_width, markdown_table
 from runs.tracks import wording
@@ -43,10 +44,23 @@ def _table(track: Track) -> Rows:
     for finding in track.findings:
         for move in finding.shift.moves:
             line = track.lines[move.line]
-            place = [line.strand.name, finding.after, line.cell.test, str(line.cell.threads or "")]
+            place = [
+                line.strand.name,
+                finding.after_label,
+                line.cell.test,
+                str(line.cell.threads or ""),
+            ]
             levels = [numbers.number(move.before.last_value), numbers.number(move.after.value)]
             judged = [numbers.ratio(move.ratio), interval(move), move.verdict]
-            rows.append([*place, *levels, *judged, recovered_at(track, move), finding.triage.state])
+            rows.append(
+                [
+                    *place,
+                    *levels,
+                    *judged,
+                    label_of(recovered_at(track, move)),
+                    finding.triage.state,
+                ]
+            )
     if any(strand.name for strand in track.strands):
         return rows
     return [row[1:] for row in rows]

@@ -2,11 +2,12 @@
 
 import math
 import statistics
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from runs.analysis.doubt import Doubt
-from runs.analysis.points import Points
+from runs.analysis.points import Points, label_of
 from runs.analysis.shifts import Departure, Drift, LineFit, Move, Shift
 from runs.analysis.strands import Rival, Strand
 from runs.models import Experiment, Metric, Triage
@@ -40,6 +41,18 @@ class Line:
             return statistics.geometric_mean(values)
         return statistics.mean(values)
 
+    def count_in(self, points: range) -> int:
+        """At how many of these points the line has a value."""
+        return sum(map(bool, self.values[points.start : points.stop]))
+
+    def interval_at(self, point: int) -> tuple[float | None, float | None]:
+        """A track draws each run, and no interval."""
+        return None, None
+
+    def path_at(self, point: int) -> str:
+        """Where a point leads, from the site's root: to its newest run."""
+        return f"runs/{self.strand.runs[point][-1].id}/"
+
     def level_at(self, point: int) -> float:
         """The fitted level at a point. Where the line has none, the last that it had."""
         level = self.fit.levels[0]
@@ -66,6 +79,14 @@ class Finding:
     commits: str = ""  # the address of the commits between its two points
 
     @property
+    def before_label(self) -> str:
+        return label_of(self.before)
+
+    @property
+    def after_label(self) -> str:
+        return label_of(self.after)
+
+    @property
     def gains(self) -> list[Move]:
         return [move for move in self.shift.moves if move.verdict == "better"]
 
@@ -82,10 +103,14 @@ class Finding:
     @property
     def weight(self) -> float:
         """How much moved, and how far."""
-        return sum(map(size_of, self.main_moves))
+        return weight_of(self.main_moves)
 
 
-def size_of(move: Move) -> float:
+def weight_of(moves: Iterable[Move | Departure]) -> float:
+    return sum(map(size_of, moves))
+
+
+def size_of(move: Move | Departure) -> float:
     if not move.ratio:
         return TO_OR_FROM_ZERO
     return abs(math.log(move.ratio))
@@ -120,6 +145,10 @@ class Track:
         return self.points.names
 
     @cached_property
+    def labels(self) -> list[str]:
+        return list(map(label_of, self.names))
+
+    @cached_property
     def index_of(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.names)}
 
@@ -130,6 +159,12 @@ class Track:
     @cached_property
     def strands(self) -> list[Strand]:
         return list(dict.fromkeys(self.lines[index].strand for index in self.chosen))
+
+    @cached_property
+    def oddities(self) -> dict[tuple[int, int], str]:
+        """By line and point, a word for each value that lies far from its level."""
+        words = {(lone.line, lone.point): "outlier" for lone in self.outliers}
+        return words | {(lone.line, lone.point): "suspect" for lone in self.suspects}
 
     @property
     def tests(self) -> list[str]:

@@ -39,7 +39,7 @@ class Judgement(Schema):
 def finding_at(track: Track, after: str) -> Finding:
     """The shift whose new level begins at that point, or did when it was last recorded."""
     for finding in track.findings:
-        if finding.after == after:
+        if after in (finding.after, finding.after_label):
             return finding
     for finding in track.findings:
         if after in finding.triage.known_as:

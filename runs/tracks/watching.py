@@ -51,7 +51,7 @@ def _history(experiment: Experiment, last_run: int, watch: Watch) -> Track | Non
     """The experiment's track, if it is one that is watched."""
     if watch.is_a_study:
         return None
-    points = default_points(experiment)
+    points = default_points(experiment.pk)
     if not points or not points.is_history:
         return None
     try:

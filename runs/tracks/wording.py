@@ -1,14 +1,16 @@
 """A track's answer in words, the same on a page, at a terminal and in a notice."""
 
 import statistics
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from runs.analysis import wording
 from runs.analysis.shifts import Departure, Drift, Move, Slide
 from runs.analysis.wording import count, some
-from runs.tracks.track import Finding, Track
+from runs.tracks.track import Finding, Track, weight_of
 
 ALIKE = 0.04  # ratios that lie within this of one another are given as one figure
+MOSTLY = 0.7
 ORDERS = {
     "name": "",
     "revision_date": "in order of revision_date",
@@ -20,29 +22,50 @@ Change = Move | Slide | Departure
 
 def answers(track: Track) -> list[str]:
     """A sentence or two for each shift and drift, in the order of the points."""
-    sentences = []
-    for finding in track.findings:
-        parts = [sentence(track, finding), rivals(finding), judgement(finding)]
-        sentences.append(" ".join(filter(None, parts)))
+    sentences = [in_full(track, finding) for finding in track.findings]
     sentences += [drift_sentence(track, drift) for drift in track.drifts]
     if not sentences:
         sentences.append(no_shift(track))
-    return sentences + suspicions(track)
+    return sentences + worst_outlier(track) + suspicions(track)
+
+
+def in_full(track: Track, finding: Finding) -> str:
+    return " ".join(filter(None, [sentence(track, finding), rivals(finding), judgement(finding)]))
+
+
+def most_telling(finding: Finding) -> list[Move]:
+    """The moves to show where there is room for one figure. A lasting loss is never hidden."""
+    losses = finding.shift.losses
+    if finding.shift.has_open_loss:
+        return [move for move in losses if not move.recovered]
+    return max(losses, finding.gains, key=weight_of)
+
+
+def status(finding: Finding) -> str:
+    """A word or two on where a shift stands."""
+    if finding.triage.state != finding.triage.State.NEW and finding.shift.recovered_at is None:
+        return finding.triage.state
+    if finding.shift.has_open_loss:
+        return "still there"
+    if most_telling(finding)[0].verdict == "worse":
+        return "recovered"
+    return "recovery" if finding.shift.is_recovery else "gain"
 
 
 def no_shift(track: Track) -> str:
     return (
         f"No shift of over {track.question.threshold:g}% in {track.metric.name} was found from "
-        f"{track.names[0]} to {track.names[-1]}."
+        f"{track.labels[0]} to {track.labels[-1]}."
     )
 
 
 def sentence(track: Track, finding: Finding) -> str:
     """Such as "3 tests fell 8% between next-0806 and next-0807, and have not recovered." """
     shift = finding.shift
-    text = f"{moved(track, finding.main_moves)} between {finding.before} and {finding.after}"
+    place = f"between {finding.before_label} and {finding.after_label}"
+    text = f"{moved(track, finding.main_moves)} {place}"
     if shift.is_recovery:
-        losses = [track.names[move.undoes or 0] for move in shift.moves]
+        losses = [track.labels[move.undoes or 0] for move in shift.moves]
         return f"{text}, which takes back the loss at {some(losses)}."
     if not shift.losses:
         return f"{text}."
@@ -55,7 +78,7 @@ def sentence(track: Track, finding: Finding) -> str:
 def _fate(track: Track, finding: Finding) -> str:
     losses = finding.shift.losses
     if finding.shift.recovered_at is not None:
-        return f"recovered at {track.names[finding.shift.recovered_at]}"
+        return f"recovered at {track.labels[finding.shift.recovered_at]}"
     tests = _tests(track, losses)
     still_worse = _tests(track, [move for move in losses if not move.recovered])
     is_one = len(still_worse) == 1
@@ -69,16 +92,16 @@ def _fate(track: Track, finding: Finding) -> str:
 def recovery(track: Track, finding: Finding) -> str:
     """For a shift whose losses have all recovered."""
     losses = finding.shift.losses
-    point = track.names[finding.shift.recovered_at or 0]
+    point = track.labels[finding.shift.recovered_at or 0]
     return (
         f"{subject(track, losses)} recovered at {point} from a loss of {_sizes(losses)} "
-        f"at {finding.after}."
+        f"at {finding.after_label}."
     )
 
 
 def drift_sentence(track: Track, drift: Drift) -> str:
-    start = track.names[drift.points.start]
-    end = track.names[drift.points[-1]]
+    start = track.labels[drift.points.start]
+    end = track.labels[drift.points[-1]]
     return f"{moved(track, drift.slides)} in a slow drift from {start} to {end}."
 
 
@@ -88,11 +111,22 @@ def suspicions(track: Track) -> list[str]:
     for verdict in ("worse", "better"):
         suspects = [suspect for suspect in track.suspects if suspect.verdict == verdict]
         if suspects:
-            point = track.names[min(suspect.point for suspect in suspects)]
+            point = track.labels[min(suspect.point for suspect in suspects)]
             sentences.append(
                 f"{moved(track, suspects)} at {point}. More points will tell whether that lasts."
             )
     return sentences
+
+
+def worst_outlier(track: Track) -> list[str]:
+    """A sentence on the one point at which most lay far off and then returned, if there is one."""
+    at_point = defaultdict(list)
+    for outlier in track.outliers:
+        at_point[outlier.point, outlier.verdict].append(outlier)
+    if not at_point:
+        return []
+    outliers = max(at_point.values(), key=weight_of)
+    return [f"{moved(track, outliers)} at {track.labels[outliers[0].point]} alone."]
 
 
 def rivals(finding: Finding) -> str:
@@ -138,6 +172,15 @@ def subject(track: Track, changes: Sequence[Change]) -> str:
     return who
 
 
+def main_group(track: Track, changes: Sequence[Change]) -> str:
+    """Such as "mostly writes", if most of several tests that changed are of one group."""
+    tests = _tests(track, changes)
+    [(group, members)] = Counter(map(track.grouping.group_of, tests)).most_common(1)
+    if not group or len(tests) == 1 or members < MOSTLY * len(tests):
+        return ""
+    return group if members == len(tests) else f"mostly {group}"
+
+
 def _tests(track: Track, changes: Sequence[Change]) -> set[str]:
     return {track.lines[change.line].cell.test for change in changes}
 
@@ -154,9 +197,15 @@ def _sizes(changes: Sequence[Change]) -> str:
     if not ratios:
         return "more than zero"
     ratios.sort(key=lambda ratio: abs(ratio - 1))
-    if abs(ratios[-1] - ratios[0]) <= ALIKE:
+    if are_alike(changes):
         return _size(statistics.median(ratios))
     return f"{_size(ratios[0])} to {_size(ratios[-1])}"
+
+
+def are_alike(changes: Sequence[Change]) -> bool:
+    """Whether one figure can stand for them all, without being called their median."""
+    ratios = [change.ratio for change in changes if change.ratio is not None]
+    return not ratios or max(ratios) - min(ratios) <= ALIKE
 
 
 def _size(ratio: float) -> str:

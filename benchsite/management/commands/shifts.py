@@ -30,7 +30,7 @@ class Command(base.Command):
                 self.say(f"Warning: {warning.message}")
         self.stdout.write(FORMATS[options["format"]](track))
         if options["fail_on_regression"] and track.open_losses:
-            points = some(finding.after for finding in track.open_losses)
+            points = some(finding.after_label for finding in track.open_losses)
             self.say(
                 f"Regression: a loss is open at {points}. Mend it, or accept it with `triage`."
             )

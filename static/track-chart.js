@@ -1,0 +1,145 @@
+// What a track's chart has besides its lines: level labels along x, marks at its shifts, and zoom.
+
+import { clipped, colourOf, css, element, fontOf } from "./theme.js";
+
+const LONGEST_POINT_LABEL = 16;
+const MARKED_POINTS = 40; // on a line, up to which each has a dot
+const LEAST_DRAG = 8; // pixels
+
+function pointLabelOf(tick) {
+  const isAHash = /^[0-9a-f]{12,}$/.test(tick.label);
+  return isAHash ? tick.label.slice(0, 8) : clipped(tick.label, LONGEST_POINT_LABEL);
+}
+
+// As many as fit side by side, from the first on.
+function pointsToLabel(ticks, pixels, font) {
+  const longest = ticks.reduce((most, tick) => Math.max(most, pointLabelOf(tick).length), 1);
+  const room = (longest * 0.62 + 1.2) * font;
+  const gap = (room / pixels) * (ticks.at(-1).at - ticks[0].at + 1);
+  const kept = [];
+  for (const tick of ticks) {
+    if (!kept.length || tick.at - kept.at(-1).at >= gap) kept.push(tick);
+  }
+  return kept;
+}
+
+function labelThePoints(scale, spec, look) {
+  const { ticks } = spec.x;
+  const labelled = pointsToLabel(ticks, look.width - 6 * look.font, look.font);
+  const labels = new Map(labelled.map((tick) => [tick.at, pointLabelOf(tick)]));
+  scale.min = ticks[0].at - 0.5;
+  scale.max = ticks.at(-1).at + 0.5;
+  scale.afterBuildTicks = (built) => {
+    built.ticks = labelled.map((tick) => ({ value: tick.at }));
+  };
+  Object.assign(scale.ticks, { maxRotation: 0, autoSkip: false });
+  scale.ticks.callback = (value) => labels.get(value);
+}
+
+// An upright line between the two points of each shift, with its size where there is room.
+function shiftMarks(spec, look) {
+  return {
+    id: "shiftMarks",
+    beforeDatasetsDraw({ ctx, scales, chartArea, width }) {
+      ctx.save();
+      ctx.font = fontOf(look.font - 1, 600);
+      ctx.textBaseline = "top";
+      let taken = 0;
+      for (const { at, verdict, label } of spec.marks ?? []) {
+        const x = Math.round(scales.x.getPixelForValue(at));
+        const ink = css(verdict === "worse" ? "--bad" : "--good");
+        ctx.fillStyle = `${ink}77`;
+        ctx.fillRect(x, chartArea.top, 1, chartArea.height);
+        const text = (verdict === "worse" ? "▼" : "▲") + (label ?? "");
+        const needed = ctx.measureText(text).width;
+        const left = Math.min(x - ctx.measureText("▼").width / 2 + 0.5, width - needed);
+        ctx.fillStyle = ink;
+        if (left >= taken) ctx.fillText(text, left, chartArea.top - 3);
+        if (left >= taken) taken = left + needed;
+      }
+      ctx.restore();
+    },
+  };
+}
+
+function styleForATrack(dataset, hasLevels, isAlone) {
+  const { style, points, colour } = dataset.series;
+  if (style === "curve") {
+    Object.assign(dataset, { borderWidth: 1.5, order: -1, pointHoverRadius: 0 });
+    if (isAlone) dataset.borderColor = css("--ink");
+  }
+  if (style !== "line") return;
+  const radius = points.length <= MARKED_POINTS ? 2 : Number(hasLevels);
+  dataset.pointRadius = points.map((point) => (point.verdict ? 4 : radius));
+  dataset.pointBorderColor = colourOf(colour);
+  dataset.pointBackgroundColor = points.map((point) =>
+    point.verdict ? css("--card") : colourOf(colour),
+  );
+  if (hasLevels) Object.assign(dataset, { borderWidth: 1, borderColor: `${colourOf(colour)}88` });
+}
+
+// Turns the configuration of a chart of lines into that of a track.
+export function asATrack(config, spec, look) {
+  const { datasets } = config.data;
+  const hasLevels = spec.series.some((series) => series.style === "curve");
+  const isAlone = spec.series.filter((series) => series.style === "line").length === 1;
+  for (const dataset of datasets) styleForATrack(dataset, hasLevels, isAlone);
+  labelThePoints(config.options.scales.x, spec, look);
+  config.options.interaction.mode = "nearestMeasured";
+  config.plugins.push(shiftMarks(spec, look));
+}
+
+// The ends of a level are no measurements, and so have no tooltip.
+Chart.Interaction.modes.nearestMeasured = (chart, event) => {
+  const { x, y } = Chart.helpers.getRelativePosition(event, chart);
+  let nearest = [];
+  let least = Infinity;
+  chart.data.datasets.forEach((dataset, datasetIndex) => {
+    if (dataset.series.style === "curve") return;
+    chart.getDatasetMeta(datasetIndex).data.forEach((element, index) => {
+      const distance = Math.hypot(element.x - x, element.y - y);
+      if (distance < least) nearest = [{ element, datasetIndex, index }];
+      least = Math.min(least, distance);
+    });
+  });
+  return nearest;
+};
+
+function zoomTo(box, fromPixel, toPixel) {
+  const { ticks } = JSON.parse(box.querySelector("script").textContent).x;
+  const { x } = Chart.getChart(box.querySelector("canvas")).scales;
+  const low = x.getValueForPixel(fromPixel);
+  const high = x.getValueForPixel(toPixel);
+  const within = ticks.filter((tick) => tick.at >= low - 0.5 && tick.at <= high + 0.5);
+  if (!within.length) return;
+  const url = new URL(box.closest("[data-zoom]").dataset.zoom, location);
+  url.searchParams.set("first", within[0].label);
+  url.searchParams.set("last", within.at(-1).label);
+  location.assign(url);
+}
+
+// A drag with the mouse zooms. A finger scrolls the page, and has the links instead.
+function followADrag(down) {
+  const box = down.target.closest?.("[data-zoom] [data-chart]");
+  if (!box || down.pointerType !== "mouse" || down.button) return;
+  const edge = box.getBoundingClientRect().left;
+  const shade = box.appendChild(element("div", { className: "dragged" }));
+  const ended = new AbortController();
+  const spanTo = ({ clientX }) => [down.clientX - edge, clientX - edge].sort((a, b) => a - b);
+  const move = (event) => {
+    const [left, right] = spanTo(event);
+    Object.assign(shade.style, { left: `${left}px`, width: `${right - left}px` });
+  };
+  const up = (event) => {
+    ended.abort();
+    shade.remove();
+    const [left, right] = spanTo(event);
+    if (right - left < LEAST_DRAG) return;
+    // The click that ends a drag must not follow a point's link.
+    addEventListener("click", (click) => click.stopPropagation(), { capture: true, once: true });
+    zoomTo(box, left, right);
+  };
+  addEventListener("pointermove", move, { signal: ended.signal });
+  addEventListener("pointerup", up, { signal: ended.signal });
+}
+document.addEventListener("pointerdown", followADrag);
