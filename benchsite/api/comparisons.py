@@ -82,6 +82,6 @@ class History(APIView):
     @endpoint("history", shapes.History, asks=HistoryQuestion)
     @needs(Role.READER)
     def get(self, request: Request) -> Response:
-        """One test across kernels, in version order."""
+        """One test across experiments, along kernels or another condition."""
         question = HistoryQuestion.of(request.query_params.lists())
         return Response(asdict(history(question)))

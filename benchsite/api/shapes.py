@@ -256,6 +256,7 @@ class History(Schema):
     threads: int | None
     metric: str
     metrics: list[str]
+    along: str = "kernel"
     kernels: list[str]
     points: list[history.Point]
     hosts: list[str]

@@ -15,7 +15,9 @@ from benchsite.api.endpoints import endpoint
 from runs.analysis.points import Order
 from runs.analysis.strands import Rival
 from runs.models import Experiment, Triage
+from runs.reporting.history import HistoryQuestion
 from runs.tracks import printing, triaging
+from runs.tracks.across import track_across
 from runs.tracks.following import track_of
 from runs.tracks.question import TrackQuestion
 from runs.validation import Schema
@@ -121,6 +123,15 @@ class Markdown(APIView):
         """The shifts as Markdown."""
         text = printing.as_markdown(track_of(*_asked(request, id)))
         return HttpResponse(text, "text/markdown; charset=utf-8")
+
+
+class AcrossExperiments(APIView):
+    @endpoint("history_shifts", Track, asks=HistoryQuestion)
+    @needs(Role.READER)
+    def get(self, request: Request) -> Response:
+        """The shifts across all experiments of a test, or of those that match a pattern."""
+        track, _ = track_across(HistoryQuestion.of(request.query_params.lists()))
+        return Response(printing.track_json(track))
 
 
 class Losses(APIView):

@@ -43,6 +43,7 @@ urlpatterns = [
     path("compare/", comparisons.ComparePicked.as_view()),
     path("compare.md", comparisons.PickedMarkdown.as_view()),
     path("history/", comparisons.History.as_view(), name="api-history"),
+    path("history/shifts/", shifts.AcrossExperiments.as_view(), name="api-history-shifts"),
     path("experiments/<int:id>/cancel/", experiments.Cancel.as_view()),
     path("experiments/<int:id>/export.csv", experiments.ExportCsv.as_view(), name="export-csv"),
     path("experiments/<int:id>/export.json", experiments.ExportJson.as_view(), name="export-json"),

@@ -1,4 +1,4 @@
-"""One test across kernels, from every experiment that measured it."""
+"""One test along kernels or another condition, from every experiment that measured it."""
 
 import math
 import sys
@@ -11,9 +11,10 @@ from pydantic import Field
 from runs.analysis import estimates
 from runs.analysis.levels import Level, with_one_kind_of_mean
 from runs.models import Experiment, Measurement
-from runs.reporting import history_lines, measured
+from runs.reporting import history_lines, history_readings, measured
 from runs.reporting.bouts import EXPERIMENTS, bouts
-from runs.reporting.history_lines import Booted, Line, Reading
+from runs.reporting.history_lines import Line
+from runs.reporting.history_readings import Reading
 from runs.reporting.loading import credits_of
 from runs.reporting.question import Query
 from runs.reporting.selecting import Refused
@@ -25,7 +26,7 @@ NEWEST = 600  # measurements
 
 
 class HistoryQuestion(Query):
-    """Which cell to follow across kernels."""
+    """Which cell to follow across experiments, and along what."""
 
     test: str = Field(description="Its name")
     threads: int | None = Field(None, ge=1, le=MAX_THREADS, description="Default: the last used")
@@ -34,6 +35,9 @@ class HistoryQuestion(Query):
     lines: Literal["host", "experiment"] = Field(
         "host", description="A line for each host, or for each experiment over all its hosts"
     )
+    along: str = Field(
+        "kernel", max_length=200, pattern=r"^[A-Za-z_][\w.:/ -]*$", description="A condition"
+    )
 
 
 @dataclass
@@ -41,7 +45,7 @@ class Point:
     """The runs of one line on one kernel."""
 
     line: str
-    kernel: str
+    kernel: str  # or the value of another condition, if the history runs along that
     n: int
     mean: float
     low: float | None
@@ -64,21 +68,32 @@ class History:
     hosts: list[str] = field(default_factory=list)  # and these are what else could be asked
     thread_counts: list[int] = field(default_factory=list)
     credits: list[str] = field(default_factory=list)
+    along: str = "kernel"
 
 
 def history(asked: HistoryQuestion) -> History:
-    """Runs share a line only if all but the kernel was equal."""
-    counted = measured.on_known_kernels(asked.test).order_by("-id")
+    """One cell's history. Runs share a line only if all but its condition was equal."""
+    answer, _ = history_and_lines(asked)
+    return answer
+
+
+def history_and_lines(asked: HistoryQuestion) -> tuple[History, list[Line]]:
+    """One cell's history, and the readings behind it."""
+    along = asked.along
+    counted = measured.measurements(asked.test, along).order_by("-id")
     if asked.host:
         counted = counted.filter(run__host__name=asked.host)
     if asked.threads:
         counted = counted.filter(threads=asked.threads)
     latest = counted.select_related("run__experiment").first()
     if not latest:
-        message = f"no run with a known kernel has measured {asked.test!r} in this way"
+        message = f"no run with a known {along} has measured {asked.test!r} in this way"
         raise Refused("test", message)
     newest = counted.filter(threads=latest.threads)[:NEWEST]
-    readings = history_lines.read(newest)
+    readings = history_readings.read(newest, along)
+
+    if not readings:
+        raise Refused("along", f"the newest runs of {asked.test!r} have no value of {along!r}")
 
     names = _metric_names(latest, readings)
     metric = asked.metric or names[0]
@@ -90,9 +105,9 @@ def history(asked: HistoryQuestion) -> History:
         warnings.append(f"Only the newest {NEWEST} measurements are used. Choose a host.")
     readings = [reading for reading in readings if metric in reading.metrics]
     sources = Experiment.objects.filter(pk__in={reading.experiment for reading in readings})
-    lines, doubts = history_lines.sort_into_lines(readings, metric, by=asked.lines)
-    points = _points(lines, metric)
-    return History(
+    lines, doubts = history_lines.sort_into_lines(readings, metric, asked.lines, along)
+    points = _points(lines, metric, history_readings.points_of(readings, along).names)
+    answer = History(
         test=asked.test,
         threads=latest.threads,
         metric=metric,
@@ -100,10 +115,12 @@ def history(asked: HistoryQuestion) -> History:
         kernels=list(dict.fromkeys(point.kernel for point in points)),
         points=points,
         warnings=warnings + doubts,
-        hosts=measured.hosts(asked.test),
-        thread_counts=measured.thread_counts(asked.test),
+        hosts=measured.hosts(asked.test, along),
+        thread_counts=measured.thread_counts(asked.test, along),
         credits=credits_of(sources.order_by("id")),
+        along=along,
     )
+    return answer, lines
 
 
 def _metric_names(latest: Measurement, readings: list[Reading]) -> list[str]:
@@ -114,17 +131,17 @@ def _metric_names(latest: Measurement, readings: list[Reading]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _points(lines: list[Line], metric: str) -> list[Point]:
-    """The points of all lines, in version order."""
-    points_of_kernel = defaultdict(list)
+def _points(lines: list[Line], metric: str, order: list[str]) -> list[Point]:
+    """The points of all lines, in the order of these names."""
+    points_at = defaultdict(list)
     for line in lines:
-        levels = [_level(readings, metric) for readings in line.by_kernel.values()]
+        levels = [_level(readings, metric) for readings in line.by_point.values()]
         levels = with_one_kind_of_mean(levels)
-        for (kernel, readings), level in zip(line.by_kernel.items(), levels, strict=True):
+        for (name, readings), level in zip(line.by_point.items(), levels, strict=True):
             low, high = _interval(level)
             point = Point(
                 line=line.name,
-                kernel=str(kernel),
+                kernel=name,
                 n=len(level.values),
                 mean=level.mean,
                 low=low,
@@ -132,17 +149,17 @@ def _points(lines: list[Line], metric: str) -> list[Point]:
                 values=level.values,
                 experiment=readings[0].experiment,
             )
-            points_of_kernel[kernel].append(point)
+            points_at[name].append(point)
     points = []
-    for kernel in sorted(points_of_kernel, key=Booted.order):
-        points += points_of_kernel[kernel]
+    for name in order:
+        points += points_at[name]
     return points
 
 
 def _level(readings: list[Reading], metric: str) -> Level:
     level = Level()
     for reading in readings:
-        level.by_host.setdefault(reading.host, []).append(reading.metrics[metric])
+        level.by_host.setdefault(reading.run.host, []).append(reading.metrics[metric])
     return level
 
 

@@ -3,107 +3,48 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, NamedTuple
-
-from django.db.models import F, QuerySet
+from typing import NamedTuple
 
 from runs import conditions
+from runs.analysis.points import ABOUT_A_REVISION, FEWEST
 from runs.analysis.remarks import TITLES
 from runs.analysis.wording import count, some
-from runs.models import Measurement
+from runs.reporting.history_readings import Reading, points_of
 
-_OF_RUN = {
-    "release": F("run__kernel__release"),
-    "boot_params": F("run__kernel__boot_params"),
-    "host": F("run__host__name"),
-    "experiment": F("run__experiment"),
-    "experiment_name": F("run__experiment__name"),
-    "variant": F("run__variant__name"),
-    "repetition": F("run__repetition"),
-    "started_at": F("run__started_at"),
-    "requested": F("run__requested"),
-    "workload": F("run__variant__workload"),
-    "database": F("run__observed__database"),
-    "mismatch": F("run__mismatch"),
+# A nightly build has a revision and a kernel of its own, and neither may split its line.
+BUILT_TOGETHER = {
+    "revision": ("kernel", "database"),
+    "kernel": ("revision",),
+    "database": ("revision",),
 }
 
 
-class Booted(NamedTuple):
-    """A kernel as it was booted: one position on a history's axis."""
+class Identity(NamedTuple):
+    """What all the readings of a line have in common."""
 
-    release: str
-    boot_params: str
-
-    def __str__(self) -> str:
-        return f"{self.release} {self.boot_params}".strip()
-
-    def order(self) -> tuple:
-        """A sort key for version order."""
-        return conditions.version_order(self.release), self.boot_params
-
-
-@dataclass
-class Reading:
-    """One measurement, with what a history needs to know of its run."""
-
-    metrics: dict[str, float]
-    remarks: dict[str, str]
-    release: str
-    boot_params: str
-    host: str
-    experiment: int
-    experiment_name: str
-    variant: str
-    repetition: int
-    started_at: datetime | None
-    requested: dict[str, str]
-    workload: dict[str, Any]
-    database: Any
-    mismatch: str
-
-    @property
-    def kernel(self) -> Booted:
-        return Booted(self.release, self.boot_params)
-
-    @property
-    def other_conditions(self) -> frozenset[tuple[str, str]]:
-        """All the run's conditions but its kernel, in their one spelling."""
-        others = self.requested | conditions.of_workload(self.workload, ("tests", "threads"))
-        others.pop("kernel", None)
-        others.pop("boot_params", None)
-        others["database"] = str(self.database or "")
-        return frozenset(conditions.canonical(others).items())
-
-    def fingerprint(self, metric: str) -> tuple:
-        """What a measurement keeps when it is exported, and imported as another experiment."""
-        value = f"{self.metrics[metric]:.12g}"  # an xlsx file drops the last digits
-        which_run = (self.host, self.kernel, self.repetition, value)
-        if self.started_at:
-            return (*which_run, self.started_at)
-        return (*which_run, self.variant, self.other_conditions)
+    owner: str  # a host or an experiment
+    others: frozenset[tuple[str, str]]  # the conditions besides the point, in their one spelling
 
 
 @dataclass
 class Line:
-    """The readings that a line joins. Those of one kernel are one point, the newest first."""
+    """The readings that a line joins, by their point, the newest first."""
 
-    name: str
-    by_kernel: dict[Booted, list[Reading]] = field(default_factory=dict)
-
-
-def read(measurements: QuerySet[Measurement]) -> list[Reading]:
-    rows: list[Any] = list(measurements.values("metrics", "remarks", **_OF_RUN))
-    return [Reading(**row) for row in rows]
+    identity: Identity
+    name: str = ""
+    by_point: dict[str, list[Reading]] = field(default_factory=dict)
 
 
-def sort_into_lines(readings: list[Reading], metric: str, by: str) -> tuple[list[Line], list[str]]:
+def sort_into_lines(
+    readings: list[Reading], metric: str, by: str, along: str
+) -> tuple[list[Line], list[str]]:
     """The lines, by "host" or by "experiment", and their warnings. The newest reading is first."""
     originals, copies = _originals_and_copies(readings, metric)
-    lines = _lines(originals, by)
+    lines = _lines(originals, by, _own_keys(originals, along))
+    order = points_of(originals, along).names
     warnings = []
-    for line in lines:
-        warnings += _keep_to_shared_hosts(line)
+    for line in lines if along != "host" else ():
+        warnings += _keep_to_shared_hosts(line, order)
     warnings += _pooled_variants(lines)
     if copies:
         experiments = some(copy.experiment_name for copy in copies)
@@ -130,43 +71,66 @@ def _originals_and_copies(
     return originals, copies
 
 
-def _lines(readings: list[Reading], by: str) -> list[Line]:
-    """Readings share a line if they have one owner, and differ only in their kernel."""
-    readings_of_line = defaultdict(list)
+def _lines(readings: list[Reading], by: str, own_keys: set[str]) -> list[Line]:
+    """Readings share a line if they have one owner, and differ only in the point's own keys."""
+    lines: dict[Identity, Line] = {}
     for reading in readings:
-        owner = reading.host if by == "host" else reading.experiment_name
-        readings_of_line[owner, reading.other_conditions].append(reading)
+        owner = reading.run.host if by == "host" else reading.experiment_name
+        if by in own_keys:
+            owner = ""
+        others = {key: value for key, value in reading.conditions.items() if key not in own_keys}
+        identity = Identity(owner, frozenset(conditions.canonical(others).items()))
+        line = lines.setdefault(identity, Line(identity))
+        line.by_point.setdefault(reading.point, []).append(reading)
+    for identity, name in names_of(list(lines)).items():
+        lines[identity].name = name
+    return list(lines.values())
 
-    keys = conditions.differing([dict(others) for _, others in readings_of_line])
-    lines = []
-    for (owner, others), own_readings in readings_of_line.items():
-        line = Line(owner)
+
+def names_of(identities: list[Identity]) -> dict[Identity, str]:
+    """For each line, its owner and the conditions that tell it from the others."""
+    keys = conditions.differing([dict(identity.others) for identity in identities])
+    names = {}
+    for identity in identities:
+        words = [identity.owner]
         if keys:
-            line.name += f": {conditions.describe(dict(others), keys)}"
-        for reading in own_readings:
-            line.by_kernel.setdefault(reading.kernel, []).append(reading)
-        lines.append(line)
-    return lines
+            words.append(conditions.describe(dict(identity.others), keys))
+        names[identity] = ": ".join(filter(None, words))
+    return names
 
 
-def _keep_to_shared_hosts(line: Line) -> list[str]:
+def _own_keys(readings: list[Reading], along: str) -> set[str]:
+    """The keys that are the point, describe it, or are built from it."""
+    keys = {along, *ABOUT_A_REVISION}
+    for key in BUILT_TOGETHER.get(along, ()):
+        pairs = {(reading.point, reading.run.value(key)) for reading in readings}
+        points = {point for point, _ in pairs}
+        values = {value for _, value in pairs if value}
+        if FEWEST <= len(pairs) == len(points) == len(values):
+            keys.add(key)
+    if "kernel" in keys:
+        keys.add("boot_params")
+    return keys
+
+
+def _keep_to_shared_hosts(line: Line, order: list[str]) -> list[str]:
     """Drops the hosts that some point lacks, if that leaves any. Returns what must be said."""
     hosts_of = {}
-    for kernel in sorted(line.by_kernel, key=Booted.order):
-        hosts_of[kernel] = {reading.host for reading in line.by_kernel[kernel]}
+    for point in filter(line.by_point.__contains__, order):
+        hosts_of[point] = {reading.run.host for reading in line.by_point[point]}
     shared = set.intersection(*hosts_of.values())
     if not shared:
-        places = [f"{kernel} on {some(sorted(hosts))}" for kernel, hosts in hosts_of.items()]
+        places = [f"{point} on {some(sorted(hosts))}" for point, hosts in hosts_of.items()]
         return [
             f"The line of {line.name} joins different hosts, so their differences are in it "
             f"too: {some(places, 8)}."
         ]
 
-    for kernel, readings in line.by_kernel.items():
-        line.by_kernel[kernel] = [reading for reading in readings if reading.host in shared]
+    for point, readings in line.by_point.items():
+        line.by_point[point] = [reading for reading in readings if reading.run.host in shared]
     warnings = []
     for host in sorted(set.union(*hosts_of.values()) - shared):
-        lacking = [kernel for kernel, hosts in hosts_of.items() if host not in hosts]
+        lacking = [point for point, hosts in hosts_of.items() if host not in hosts]
         warnings.append(
             f"The line of {line.name} leaves out {host}, which has no runs of {some(lacking)}."
         )
@@ -175,28 +139,28 @@ def _keep_to_shared_hosts(line: Line) -> list[str]:
 
 def _pooled_variants(lines: list[Line]) -> Iterator[str]:
     """Variants with equal conditions were presumably named apart for something unrecorded."""
-    kernels = []
+    points = []
     variants = []
     for line in lines:
-        for kernel, readings in line.by_kernel.items():
-            names = {reading.variant for reading in readings}
+        for point, readings in line.by_point.items():
+            names = {reading.run.variant for reading in readings}
             if len(names) > 1:
-                kernels.append(kernel)
+                points.append(point)
                 variants += sorted(names)
-    if kernels:
+    if points:
         yield (
-            f"A point at {some(kernels)} is the mean of {some(variants)}, which only their names "
+            f"A point at {some(points)} is the mean of {some(variants)}, which only their names "
             "tell apart. If they differ in more, give them a condition that says so."
         )
 
 
 def _how_the_runs_went(readings: list[Reading]) -> Iterator[str]:
-    mismatched = [reading.release for reading in readings if reading.mismatch]
+    mismatched = [reading.point for reading in readings if reading.run.mismatch]
     if mismatched:
         yield f"Runs of {some(mismatched)} lacked something that they asked for."
-    releases_of_kind = defaultdict(list)
+    points_of_kind = defaultdict(list)
     for reading in readings:
         for kind in reading.remarks:
-            releases_of_kind[kind].append(reading.release)
-    for kind, releases in releases_of_kind.items():
-        yield f"{TITLES[kind]} in {count(len(releases), 'measurement')} of {some(releases)}."
+            points_of_kind[kind].append(reading.point)
+    for kind, points in points_of_kind.items():
+        yield f"{TITLES[kind]} in {count(len(points), 'measurement')} of {some(points)}."

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from runs.analysis.wording import count, ratio, value
 from runs.conditions import short
-from runs.reporting.charts import Axis, Chart, Mark, ChartPoint, Series, Tick, colours_for
+from runs.reporting.charts import Axis, Chart, ChartPoint, Mark, Series, Tick, colours_for
 from runs.reporting.figures import share_a_scale
 from runs.reporting.overview import group_title
 from runs.results import Cell

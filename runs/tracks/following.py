@@ -40,7 +40,7 @@ def track_of(
             runs = [run for run in runs if run.id <= last_run]
         track = _read(experiment, question, runs)
         find_shifts(track)
-        _add_what_else_changed(track)
+        add_what_else_changed(track)
         matching.attach(track, experiment.triages.filter(metric=track.metric.name))
     return track
 
@@ -135,8 +135,9 @@ def find_shifts(track: Track) -> None:
     track.suspects = [suspect for suspect in detection.suspects if suspect.line in chosen]
 
 
-def _add_what_else_changed(track: Track) -> None:
-    sides = {finding: _sides(track, finding) for finding in track.findings}
+def add_what_else_changed(track: Track) -> None:
+    """Gives each shift its rival causes, and the address of its commits."""
+    sides = {finding: sides_of(track, finding) for finding in track.findings}
     runs = [run for pairs in sides.values() for pair in pairs for run in pair]
     observed = loading.observed_by(runs)
     for finding, pairs in sides.items():
@@ -148,7 +149,7 @@ def _add_what_else_changed(track: Track) -> None:
             finding.commits = commits.range_url(repository, before["revision"], after["revision"])
 
 
-def _sides(track: Track, finding: Finding) -> list[tuple[RunFacts, RunFacts]]:
+def sides_of(track: Track, finding: Finding) -> list[tuple[RunFacts, RunFacts]]:
     """For each line that moved, its last run at the old level and its first at the new."""
     sides = {}
     for move in finding.shift.moves:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from runs.analysis import wording
+from runs.analysis.points import FEWEST, LONG
 from runs.analysis.shifts import Departure, Drift, Move, Slide
 from runs.analysis.wording import count, some
 from runs.tracks.track import Finding, Track, weight_of
@@ -53,10 +54,15 @@ def status(finding: Finding) -> str:
 
 
 def no_shift(track: Track) -> str:
-    return (
+    if len(track.names) < FEWEST:
+        return f"It takes {FEWEST} or more points to find a shift."
+    text = (
         f"No shift of over {track.question.threshold:g}% in {track.metric.name} was found from "
         f"{track.labels[0]} to {track.labels[-1]}."
     )
+    if len(track.names) < LONG:
+        text += f" In only {len(track.names)} points, even a large one can pass for noise."
+    return text
 
 
 def sentence(track: Track, finding: Finding) -> str:
@@ -237,7 +243,7 @@ def extent(track: Track) -> str:
 
 
 def why_not_watched(track: Track) -> str:
-    if track.points.is_history:
+    if track.points.is_history or not track.experiment:
         return ""
     return (
         f"Along {track.along}, these runs look like a sweep and not a history, so their shifts "

@@ -16,7 +16,7 @@ def test_a_history_draws_each_point_over_its_own_kernel(live_server, page):
     load_studies()
     page.goto(f"{live_server.url}/history/?test=point-query")
     figure = page.locator("figure")
-    rows = [row.split("\t") for row in figure.locator("tbody tr").all_inner_texts()]
+    rows = [row.split("\t") for row in page.locator("#table tbody tr").all_inner_texts()]
     expected = {(line, kernel): reading.number(value) for kernel, line, _, value, _ in rows}
     assert {kernel for line, kernel in expected if line.startswith("NUC7")} == {
         "4.8.0-36",

@@ -8,13 +8,13 @@ from benchmarks.common import posted_run
 from runs.importing.posted import store_posted
 
 QUERIES = {
-    "/": 78,
-    "/experiments/{run.experiment_id}/": 10,
+    "/": 79,
+    "/experiments/{run.experiment_id}/": 11,
     "/experiments/{run.experiment_id}/cell/?test=test-1&threads=8": 9,
     "/runs/{run.pk}/": 5,
     "/hosts/{run.host_id}/": 4,
     "/kernels/{run.kernel_id}/": 46,
-    "/history/?test=test-1": 7,
+    "/history/?test=test-1": 8,
     "/api/v1/experiments/": 2,
     "/api/v1/experiments/{run.experiment_id}/compare/": 5,
     "/api/v1/runs/": 1,

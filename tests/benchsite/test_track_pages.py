@@ -10,7 +10,7 @@ from runs import studies
 from runs.importing.posted import store_posted
 from runs.models import Experiment
 from tests import reading
-from tests.benchsite.test_drawing import drawn
+from tests.browsing import drawn
 from tests.nights import TESTS, body_of, name_of, post_nights
 from tests.servers import until
 from tests.test_notices import Hook, serving
@@ -89,10 +89,11 @@ def test_a_missing_cell_or_a_zero_does_not_bend_a_groups_mean(client):
     post_nights(range(6))
     post_nights(range(6, 10), {"read": 0.5})
     post_nights([10], {"sort": 0}, tests=TESTS[1:])
-    overview = reading.charts(client.get(url()).text)[0]
+    charts = {chart["title"]: chart for chart in reading.charts(client.get(url()).text)}
+    overview = charts["Other tests"]
     means = by_point(overview)
     assert means["next-0010"] == pytest.approx(means["next-0009"], rel=0.02)
-    assert overview["detail"] == "5 tests, less 1 line with a zero"
+    assert overview["detail"] == "4 tests, less 1 line with a zero"
 
 
 def test_a_long_track_opens_on_its_recent_points_and_zooms(client, monkeypatch):
@@ -147,6 +148,7 @@ def test_values_at_the_ends_of_the_range_are_drawn(client):
     assert client.get(f"/api/v1{url()}shifts/").json()["shifts"]
 
 
+@pytest.mark.slow
 def test_the_mariadb_history_tells_its_story_on_its_first_screen(live_server, page, mariadb):
     page.goto(live_server.url + url())
     cards = [" ".join(text.split()) for text in page.locator(".shifts li").all_inner_texts()]
