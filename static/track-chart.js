@@ -2,19 +2,20 @@
 
 import { clipped, colourOf, css, element, fontOf } from "./theme.js";
 
-const LONGEST_POINT_LABEL = 16;
+const LEAST_LETTERS = 20; // that a label keeps, though fewer points are then labelled
+const LETTER_WIDTH = 0.62; // of the font's size
 const MARKED_POINTS = 40; // on a line, up to which each has a dot
 const LEAST_DRAG = 8; // pixels
 
-function pointLabelOf(tick) {
+function pointLabelOf(tick, letters) {
   const isAHash = /^[0-9a-f]{12,}$/.test(tick.label);
-  return isAHash ? tick.label.slice(0, 8) : clipped(tick.label, LONGEST_POINT_LABEL);
+  return isAHash ? tick.label.slice(0, 8) : clipped(tick.label, letters);
 }
 
 // As many as fit side by side, from the first on.
-function pointsToLabel(ticks, pixels, font) {
-  const longest = ticks.reduce((most, tick) => Math.max(most, pointLabelOf(tick).length), 1);
-  const room = (longest * 0.62 + 1.2) * font;
+function pointsToLabel(ticks, pixels, font, letters) {
+  const longest = Math.max(1, ...ticks.map((tick) => pointLabelOf(tick, letters).length));
+  const room = (longest * LETTER_WIDTH + 1.2) * font;
   const gap = (room / pixels) * (ticks.at(-1).at - ticks[0].at + 1);
   const kept = [];
   for (const tick of ticks) {
@@ -25,8 +26,11 @@ function pointsToLabel(ticks, pixels, font) {
 
 function labelThePoints(scale, spec, look) {
   const { ticks } = spec.x;
-  const labelled = pointsToLabel(ticks, look.width - 6 * look.font, look.font);
-  const labels = new Map(labelled.map((tick) => [tick.at, pointLabelOf(tick)]));
+  const pixels = look.width - 6 * look.font;
+  const fitting = Math.floor((pixels / ticks.length / look.font - 1.2) / LETTER_WIDTH);
+  const letters = Math.max(LEAST_LETTERS, fitting);
+  const labelled = pointsToLabel(ticks, pixels, look.font, letters);
+  const labels = new Map(labelled.map((tick) => [tick.at, pointLabelOf(tick, letters)]));
   scale.min = ticks[0].at - 0.5;
   scale.max = ticks.at(-1).at + 0.5;
   scale.afterBuildTicks = (built) => {

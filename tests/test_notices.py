@@ -9,6 +9,7 @@ import pytest
 from django.core.management import CommandError
 
 from runs.models import Host, Site
+from runs.studies import STUDIES
 from tests import servers
 from tests.helpers import manage, plan
 from tests.servers import until
@@ -75,7 +76,8 @@ def test_the_end_of_an_experiment_is_told_with_its_headline_and_a_link(tools):
         )
         [mail] = until(lambda: mails)
         [post] = posts
-    assert post["url"] == f"{site.url}/experiments/8/" and "b measured qps" in post["text"]
+    assert post["url"] == f"{site.url}/experiments/{len(STUDIES) + 1}/"
+    assert "b measured qps" in post["text"]
     assert "Subject: trial has ended" in mail and post["url"] in mail
 
 

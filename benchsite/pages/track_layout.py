@@ -106,10 +106,12 @@ class TrackLayout:
 
     @property
     def remarks(self) -> list[str]:
-        """What is to be said besides the shifts."""
+        """The main shift in words, and what is to be said besides the shifts."""
         track = self.track
         remarks = [wording.drift_sentence(track, drift) for drift in track.drifts]
-        if not track.findings:
+        if track.findings:
+            remarks.insert(0, wording.sentence(track, self.cards[0].finding))
+        else:
             remarks.insert(0, wording.no_shift(track))
         remarks += wording.worst_outlier(track) + wording.suspicions(track)
         remarks.append(wording.why_not_watched(track))

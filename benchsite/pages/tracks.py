@@ -27,6 +27,7 @@ from runs.tracks.track import Track
 from runs.tracks.window import Zoom, window_of
 
 COMPARED = 8  # the last points shown, to which the comparison of a long track keeps
+MOST_IN_A_LEGEND = 6
 
 
 @needs(Role.READER)
@@ -142,7 +143,7 @@ def headline_of(experiment: Experiment, run_count: int) -> dict[str, Any] | None
         answer = track_of(experiment)
     except BadInput:
         return None
-    drawing = TrackDrawing(answer, window_of(answer, Zoom()))
+    drawing = TrackDrawing(answer, range(len(answer.names)))
     shown: dict[str, Any] = {"track": answer, "sentence": wording.no_shift(answer)}
     shown["template"] = "track/headline.html"
     charts = drawing.overview() or drawing.charts()
@@ -152,5 +153,7 @@ def headline_of(experiment: Experiment, run_count: int) -> dict[str, Any] | None
         moved = {move.line for move in wording.most_telling(finding)}
         groups = drawing.groups
         charts.sort(key=lambda chart: -len(moved.intersection(groups.get(chart.title, ()))))
+    if 1 < len(drawing.colours) <= MOST_IN_A_LEGEND:
+        shown["legend"] = drawing.colours
     shown["chart"] = next(iter(charts), None)
     return shown

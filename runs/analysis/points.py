@@ -65,7 +65,18 @@ def choices(runs: Sequence[RunFacts]) -> list[Points]:
         keys.append("variant")
     tracks = [points_along(runs, key) for key in keys]
     tracks = [points for points in tracks if len(points.names) >= FEWEST]
-    return sorted(tracks, key=lambda points: (not points.is_history, -len(points.names)))
+    tracks.sort(key=lambda points: (not points.is_history, -len(points.names)))
+    return _with_names_before_hashes(tracks)
+
+
+def _with_names_before_hashes(tracks: list[Points]) -> list[Points]:
+    """A kernel such as next-0806 says more than its hash, if both give the very same points."""
+    if not tracks or not all(map(_HASH.fullmatch, tracks[0].names)):
+        return tracks
+    for other in tracks[1:]:
+        if other.is_history and other.order == "name" and other.runs == tracks[0].runs:
+            return [other, *(points for points in tracks if points is not other)]
+    return tracks
 
 
 def _names_tell_more(runs: Sequence[RunFacts], keys: list[str]) -> bool:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from runs import conditions
 from runs.analysis import pairing
 from runs.analysis.facts import RunFacts
-from runs.analysis.points import ABOUT_A_REVISION, Points
+from runs.analysis.points import ABOUT_A_REVISION, Points, label_of
 from runs.noise import NOISE
 
 TURNS = 3  # a condition that comes back to its values this often takes turns with itself
@@ -34,7 +34,9 @@ class Rival:
     after: str
 
     def __str__(self) -> str:
-        return f"{self.key} from {self.before or 'unset'} to {self.after or 'unset'}"
+        before = label_of(self.before) or "unset"
+        after = label_of(self.after) or "unset"
+        return f"{self.key} from {before} to {after}"
 
 
 def strands_of(points: Points) -> list[Strand]:
@@ -131,4 +133,5 @@ def rivals(sides: Iterable[Sequence[dict[str, str]]], along: str) -> list[Rival]
         for key in conditions.differing([before, after]):
             if key not in NOISE and key not in _own_keys(along):
                 changed.append(Rival(key, before.get(key, ""), after.get(key, "")))
-    return list(dict.fromkeys(changed))
+    # A build's revision and kernel are expected to change, so the surprises come first.
+    return sorted(dict.fromkeys(changed), key=lambda rival: rival.key in ("revision", "kernel"))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from runs.analysis.points import LONG
 from runs.analysis.wording import count, ratio, value
 from runs.conditions import short
 from runs.reporting.charts import Axis, Chart, ChartPoint, Mark, Series, Tick, colours_for
@@ -189,8 +190,11 @@ class TrackDrawing:
     def _levels(self, index: int, unit: float) -> list[Series]:
         """Each level is a line of its own, so that nothing is drawn across a shift."""
         line = self.track.lines[index]
+        is_short = line.count_in(range(len(line.values))) < LONG
+        if is_short and len(line.fit.levels) == 1:  # too few points to say that it is level
+            return []
         levels = []
-        for level in line.fit.levels if len(line.fit.levels) > 1 or line.fit.noise else ():
+        for level in line.fit.levels:
             start = max(level.points.start, self.window.start)
             end = min(level.points[-1], self.window[-1])
             if start <= end:

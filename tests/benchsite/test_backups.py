@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from runs.models import Host
+from runs.studies import STUDIES
 from tests.helpers import manage, plan, run_plan
 from tests.nights import post_nights
 from tests.servers import FIXTURES, ROOT, Postgres, program, until
@@ -42,7 +43,7 @@ def test_a_running_site_moves_to_postgresql(site, tools, tmp_path):
         )
         assert "not empty" in there("restore", tmp_path / "after").stderr
         added = there("import_results", FIXTURES / "pgbench.txt", "--experiment", "new")
-        assert "(id 9)" in added.stdout
+        assert f"(id {len(STUDIES) + 2})" in added.stdout
 
 
 def rows_of(backup):

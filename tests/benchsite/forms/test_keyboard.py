@@ -68,7 +68,7 @@ def test_a_choice_with_the_mouse_applies_at_once(comparison):
 
 
 def test_an_arrow_key_in_a_number_does_not_reload(comparison):
-    comparison.get_by_text("Filter and sort").click()
+    comparison.get_by_text("Filter and label").click()
     submissions = count_submissions(comparison)
     comparison.locator("[name=threshold]").press("ArrowUp")
     assert submissions() == 0
