@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks import fleet, peers, scale, variants
+from benchmarks import fleet, long_tracks, peers, scale, variants
 
 PARTS: dict[str, Callable[[], None]] = {
     "peers": peers.main,
@@ -13,6 +13,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "large-sqlite": partial(scale.large, postgresql=False),
     "large-postgresql": partial(scale.large, postgresql=True),
     "variants": variants.main,
+    "tracks": long_tracks.main,
     "fleet": fleet.main,
 }
 

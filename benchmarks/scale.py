@@ -12,6 +12,7 @@ from benchmarks.common import CELLS, Client, client_of, resident_mb, row, second
 from runs.metrics import LOWER
 from tests.servers import ROOT, Site, program
 
+CORE_I3 = "/experiments/8/"  # the newest of the studies
 SMALL = 34_560  # the experiments that fill.py posts
 PATHS = {
     "Home": "/",
@@ -82,9 +83,9 @@ def large(postgresql: bool) -> None:
             client.ms(f"/experiments/{day}/cell/?test=t&threads=1", 3),
         )
         waits = [
-            (f"/experiments/{big}/", "document.querySelector('.answers')"),
-            (f"/experiments/{big}/", "document.querySelector('.maps td')"),
-            ("/experiments/7/", "window.Chart && Object.keys(Chart.instances).length"),
+            (f"/experiments/{big}/", "document.querySelector('.band')"),
+            (f"/experiments/{big}/", "document.querySelector('.matrix td')"),
+            (CORE_I3, "window.Chart && Object.keys(Chart.instances).length"),
         ]
         row("In Chromium, ms: its answers, its cells, an ordinary chart", *_until(client, waits))
         row("600 s of series and telemetry, kB", int(size) / 1000)

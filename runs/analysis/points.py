@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from itertools import pairwise
 from typing import Literal
 
 from runs import conditions
@@ -30,6 +31,7 @@ _TIME_WORD = re.compile(
 )
 _HASH = re.compile(r"[0-9a-f]{7,}")
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)")
+_DAY_WITHOUT_A_YEAR = re.compile(r"\D+(?P<month>0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])")
 _VERSION = re.compile(r"([^\d=]*)\d+\.\d+[^\s=]*")
 _DECIMAL = re.compile(r"\d+\.\d+[a-zA-Z%]*")
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -100,7 +102,7 @@ def points_along(runs: Sequence[RunFacts], along: str) -> Points:
 def _in_order(along: str, runs_at: dict[str, list[RunFacts]]) -> tuple[list[str], Order]:
     """A point that has no date stays behind those that arrived before it."""
     natural = in_natural_order(along, runs_at)
-    if natural:
+    if natural and not pass_a_new_year(list(runs_at)):
         return natural, "name"
     order: Order = "arrival"
     moments = {}
@@ -115,6 +117,18 @@ def _in_order(along: str, runs_at: dict[str, list[RunFacts]]) -> tuple[list[str]
         moments[name] = committed or started or latest
         latest = max(latest, moments[name])
     return sorted(runs_at, key=moments.__getitem__), order
+
+
+def pass_a_new_year(arrivals: list[str]) -> bool:
+    """Whether names such as next-1231 and next-0102 came in order, but for a turn of the year."""
+    months = []
+    for name in arrivals:
+        day = _DAY_WITHOUT_A_YEAR.fullmatch(name)
+        if not day:
+            return False
+        months.append(int(day["month"]))
+    steps_back = [earlier - later for earlier, later in pairwise(months) if later < earlier]
+    return len(steps_back) == 1 and steps_back[0] > 6
 
 
 def moment_of(text: str) -> datetime | None:

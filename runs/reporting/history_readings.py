@@ -10,7 +10,7 @@ from django.db.models.fields.json import KeyTextTransform
 from runs import conditions
 from runs.analysis import pairing
 from runs.analysis.facts import RunFacts
-from runs.analysis.points import ABOUT_A_REVISION, Points, points_along
+from runs.analysis.points import ABOUT_A_REVISION, Points, pass_a_new_year, points_along
 from runs.models import Measurement
 
 _OF_RUN = {
@@ -98,7 +98,7 @@ def in_order_of_arrival(readings: Iterable[Reading]) -> list[RunFacts]:
 def points_of(readings: Iterable[Reading], along: str) -> Points:
     """The points in their order. Kernels go by version, even if some have odd names."""
     points = points_along(in_order_of_arrival(readings), along)
-    if along == "kernel":
+    if along == "kernel" and not pass_a_new_year(points.names):
         runs_at = dict(zip(points.names, points.runs, strict=True))
         points.names.sort(key=lambda name: _version_order(runs_at[name][0]))
         points.runs = [runs_at[name] for name in points.names]

@@ -34,6 +34,23 @@ def test_numbers_sizes_and_versions_sort_naturally_whatever_their_dates(key, ord
     assert points_along(runs, key).names == ordered.split()
 
 
+def test_days_without_a_year_go_on_through_a_new_year():
+    nights = ["next-1230", "next-1231", "next-0102", "next-0103"]
+    assert points_along(runs_with({"kernel": name} for name in nights), "kernel").names == nights
+    late = ["next-0806", "next-0901", "next-0807"]
+    runs = runs_with({"kernel": name} for name in late)
+    assert points_along(runs, "kernel").names == sorted(late)
+
+
+def test_a_name_is_preferred_to_a_hash_only_if_it_gives_the_same_points():
+    def default(kernels):
+        pairs = zip(kernels, HASHES, strict=True)
+        return choices(runs_with({"kernel": one, "revision": other} for one, other in pairs))[0]
+
+    assert default(["6.1", "6.2", "6.3", "6.4"]).along == "kernel"
+    assert default(["6.1", "6.3", "6.2", "6.4"]).along == "revision"
+
+
 def test_hashes_go_by_their_date_else_by_their_start_else_by_arrival():
     plain = [{"revision": name} for name in HASHES]
     dates = [
