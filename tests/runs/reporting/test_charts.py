@@ -1,0 +1,148 @@
+"""What runs along x, what gives the colour, what things are called, and which tests are shown."""
+
+import json
+from fnmatch import fnmatchcase
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runs.importing.posted import store_posted
+from runs.models import Experiment
+from runs.reporting.charts import PALETTE
+from runs.reporting.grouping import matches
+from runs.studies import STUDIES, load_studies
+from tests import reading
+from tests.helpers import compared, manage, post
+
+pytestmark = pytest.mark.django_db
+
+
+def charts(*arguments, name="trial"):
+    return json.loads(manage("compare", name, "--format=charts", *arguments))
+
+
+def url():
+    return Experiment.objects.get(name="trial").get_absolute_url()
+
+
+def post_run(variant, metrics_of_test):
+    cells = [{"test": test, "metrics": metrics} for test, metrics in metrics_of_test.items()]
+    store_posted({"experiment": "trial", "variant": variant, "measurements": cells})
+
+
+def post_a_pair(values):
+    """One run of `a` with 100 in each test, and one of `b` with these values."""
+    post_run("a", {test: {"qps": 100} for test in values})
+    post_run("b", {test: {"qps": value} for test, value in values.items()})
+
+
+def heights(chart):
+    return {series["name"]: [p["y"] for p in series["points"]] for series in chart["series"]}
+
+
+def test_the_storage_study_is_grouped_bars_with_a_colour_for_each_kernel():
+    load_studies()
+    [chart] = charts("--along=kernel", name=STUDIES[2].name)["charts"]
+    assert chart["kind"] == "bars"
+    labels = [tick["label"] for tick in chart["x"]["ticks"]]
+    at = labels.index("xfs, write through")
+    bars = {kernel: values[at] for kernel, values in heights(chart).items()}
+    assert bars == pytest.approx({"4.8.0-36": 138, "4.13.0-26": 125, "4.13.0-26 pti=off": 168})
+    assert len(labels) == 6
+
+
+def test_a_sweep_of_sizes_is_a_curve_on_a_numeric_axis(client):
+    for size, value in {"1G": 40, "128M": 10, "536870912": 30, "256M": 20}.items():
+        post(f"pool {size}", value, conditions={"settings.pool": size})
+    answer = charts()
+    [chart] = answer["charts"]
+    assert (chart["kind"], chart["x"]["scale"]) == ("lines", "log")
+    ticks = {tick["label"]: tick["at"] / 2**20 for tick in chart["x"]["ticks"]}
+    assert ticks == {"128M": 128, "256M": 256, "512M": 512, "1G": 1024}
+    assert list(heights(chart).values()) == [pytest.approx([10, 20, 30, 40])]
+    assert client.get(f"/api/v1{url()}charts/").json() == answer
+
+
+def test_twenty_versions_stand_in_order_each_in_a_colour_of_the_ramp():
+    versions = [f"10.{minor}" for minor in range(20)]
+    for version in sorted(versions):
+        for threads in (1, 8):
+            post(version, 100, threads=threads, conditions={"version": version}, repetition=threads)
+    [chart] = charts("--x=threads")["charts"]
+    assert [series["name"] for series in chart["series"]] == versions
+    colours = [series["colour"] for series in chart["series"]]
+    assert colours == sorted(set(colours)) and colours[0] == PALETTE
+
+
+def test_a_label_changes_a_name_and_no_number():
+    post("a", 100)
+    post("b", 200)
+    [chart] = charts("--label=b=>the <new> one")["charts"]
+    assert [tick["label"] for tick in chart["x"]["ticks"]] == ["a", "the <new> one"]
+    assert heights(chart) == heights(charts()["charts"][0])
+
+
+def test_against_the_previous_one(client):
+    for version, value in {"1.2": 100, "1.10": 300, "1.9": 150}.items():
+        post(version, value, conditions={"version": version})
+    cells = compared("trial", "--against=previous")["cells"]
+    assert {cell["variant"]: round(cell["ratio"], 3) for cell in cells} == {"1.9": 1.5, "1.10": 2}
+    page = client.get(url(), {"against": "previous"}).text
+    ratios = {labels["column"]: text for text, labels in reading.matrix(page, "ratios")}
+    assert ratios == {"1.9": "1.500", "1.10": "2.000"}
+
+
+def test_a_filter_and_a_group_of_tests_work_in_the_command_the_api_and_the_page(client):
+    post_a_pair({"update-one": 200, "update-index": 800, "point-query": 50})
+    for pattern in ("UPDATE-*", "writes"):
+        answer = compared("trial", f"--tests={pattern}")
+        assert {cell["test"] for cell in answer["cells"]} == {"update-one", "update-index"}
+        assert answer["summary"][0]["ratio"] == pytest.approx(4)
+        assert client.get(f"/api/v1{url()}compare/", {"tests": pattern}).json() == answer
+        drawn = reading.charts(client.get(url(), {"tests": pattern}).text)
+        assert {chart["title"] for chart in drawn} == {"update-one", "update-index"}
+    groups = compared("trial", "--group=mine=*-one, point-*")["groups"]
+    ratios = {group["group"]: round(group["ratio"], 3) for group in groups}
+    assert ratios == {"mine": 1, "writes": 8}
+
+
+@given(st.text("ab*", max_size=6), st.text("ab", max_size=6))
+def test_a_pattern_matches_as_the_shells_does(pattern, name):
+    assert matches(pattern, name) == fnmatchcase(name, pattern)
+
+
+def test_single_runs_say_how_many_cells_agree_and_which_moved_most(client):
+    post_a_pair({"x": 90, "y": 50, "z": 101})
+    words = reading.words(client.get(url()).text)
+    assert "lower in 2 of 3 cells; most in y: −50.0% unreplicated" in words
+
+
+def test_more_runs_are_not_offered_for_a_clear_loser(client):
+    def offered():
+        return [offer.variant for offer in client.get(url()).context["layout"].offers]
+
+    post("a", 100, 102, 98)
+    post("unsure", 103, 100, 106)
+    assert offered() == ["unsure"]
+    post("winner", 200, 202, 198)
+    assert offered() == []
+
+
+def test_the_cell_page_has_one_table_of_costs_with_the_noise_folded_away(client):
+    for variant, cpu in {"a": 100, "b": 150, "c": 100}.items():
+        for noise in (0.999, 1, 1.001):
+            metrics = {"qps": noise, "db_cpu_us_per_op": cpu * noise, "reads_per_op": 2 * noise}
+            post_run(variant, {"t": metrics})
+    response = client.get(f"{url()}cell/?test=t")
+    [[heading, moved, quiet]] = reading.tables(response.text, "costs")
+    assert heading == ["Cost", "a (baseline)", "b", "c"]
+    assert moved[1:3] == ["100.0", "150.0 +50.0%"] and "reads" in quiet[0]
+    assert "Show the 1 cost that did not clearly move" in reading.words(response.text)
+
+
+def test_search_finds_several_words_and_the_names_of_tests(client):
+    post("a", 1, experiment="first", test="update-index", conditions={"kernel": "4.8.0"})
+    post("a", 1, experiment="second", test="update-index")
+    post("a", 1, experiment="third", conditions={"kernel": "4.8.0"})
+    assert [str(found) for found in client.get("/?q=4.8 UPDATE").context["page"]] == ["first"]
