@@ -68,6 +68,14 @@ def _install() -> None:
     receipt.write_text(" ".join(PACKAGES))
 
 
+def steps_of(changes: list[Change]) -> list[Step]:
+    """Takes shifts apart into the steps of their tests."""
+    steps: list[Step] = []
+    for change in changes:
+        steps += [(change.night, test, 0) for test in change.tests]
+    return steps
+
+
 def merged(steps: list[Step]) -> list[Change]:
     """Merges the steps of single tests into shifts, each on the night where most of them lie."""
     changes = []

@@ -46,6 +46,7 @@ class Planted(NamedTuple):
     found: float
     on_the_point: float
     alone: float  # of those found: no second shift was reported for the same cause
+    alone_if_merged: float  # the same, once shifts are merged as the other detectors' steps are
 
 
 def generators(seed: int, purpose: int, count: int) -> list[Generator]:
@@ -80,9 +81,16 @@ def planted(detector: Detector, count: int, seed: int, setting: Setting = USUAL)
             nearby = [change for change in changes if abs(change.night - cause.night) < AROUND]
             if len(nearby) == 1:
                 tally["alone"] += 1
+            if len(detectors.merged(detectors.steps_of(nearby))) == 1:
+                tally["alone if merged"] += 1
     total = count * per_track
-    alone = tally["alone"] / max(1, tally["found"])
-    return Planted(tally["found"] / total, tally["on the point"] / total, alone)
+    found = max(1, tally["found"])
+    return Planted(
+        found=tally["found"] / total,
+        on_the_point=tally["on the point"] / total,
+        alone=tally["alone"] / found,
+        alone_if_merged=tally["alone if merged"] / found,
+    )
 
 
 def finds(change: Change, cause: Change) -> bool:
@@ -181,6 +189,7 @@ def compare(name: str, count: int, years: int, seed: int) -> None:
         row("Planted shifts found", f"{rates.found:.1%}")
         row("Found on the very night", f"{rates.on_the_point:.1%}")
         row("One cause gave one shift", f"{rates.alone:.1%}")
+        row("The same, with near shifts merged", f"{rates.alone_if_merged:.1%}")
         waits = nights_to_announce(detector, count, seed)
         in_time = statistics.mean(wait <= 3 for wait in waits)
         row("A 5% drop announced within three nights", f"{in_time:.1%}")
@@ -195,7 +204,8 @@ def hard_cases(count: int, seed: int) -> None:
     for name, setting in HARD_CASES.items():
         alarms = false_alarms(detectors.benchsite, count, seed, setting)
         rates = planted(detectors.benchsite, count, seed, setting)
-        row(name, *(f"{rate:.1%}" for rate in (alarms, *rates)))
+        shares = (alarms, rates.found, rates.on_the_point, rates.alone)
+        row(name, *(f"{share:.1%}" for share in shares))
     row("Drifting tracks called a drift", f"{drifts_named(count, seed):.1%}")
     row("Intervals that hold the true ratio", f"{coverage(count, seed):.1%}")
 

@@ -8,8 +8,8 @@ from runs.analysis.shifts import drifting, lingering, lone_points, noise, sharin
 from runs.analysis.shifts.line import Line
 from runs.analysis.shifts.results import Lines
 
-BASE_PRICE = 3.0
-SHORT_TRACK_PRICE = 3.0  # extra, since few points can make a line look quieter than it is
+BASE_PRICE = 5.0
+SHORT_TRACK_PRICE = 1.0  # extra, since few points can make a line look quieter than it is
 
 
 def fit(track: Lines) -> list[Line | None]:

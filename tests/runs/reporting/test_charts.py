@@ -137,7 +137,8 @@ def test_the_cell_page_has_one_table_of_costs_with_the_noise_folded_away(client)
     response = client.get(f"{url()}cell/?test=t")
     [[heading, moved, quiet]] = reading.tables(response.text, "costs")
     assert heading == ["Cost", "a (baseline)", "b", "c"]
-    assert moved[1:3] == ["100.0", "150.0 +50.0%"] and "reads" in quiet[0]
+    assert moved[2] == "150.0 +50.0%" and quiet[0] == "reads per query"
+    assert list(map(reading.number, moved[1:])) == [100, 150, 100]
     assert "Show the 1 cost that did not clearly move" in reading.words(response.text)
 
 
