@@ -36,7 +36,10 @@ script=$3
 shift 3
 set -- env LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \\
     sh -c "$script" sh "$@"
-[ "$(id -u)" = 0 ] || set -- sudo -n "$@"
+if [ "$(id -u)" != 0 ]; then
+    sudo -n env true || exit {REFUSED}
+    set -- sudo -n "$@"
+fi
 "$@" 9<&-
 """
 # tee names the file and the cause. A shell's own redirection says only "I/O error".
@@ -124,7 +127,7 @@ class Rig:
     def attempt_as_root(self, script: str, *args: str, timeout: float = TIMEOUT) -> Done:
         """Runs a script as root. The script may fail, but being refused root is a HostError."""
         done = self._as_root(script, *args, timeout=timeout)
-        if done.status == REFUSED or done.err.startswith("sudo: a password"):
+        if done.status == REFUSED:
             raise HostError(done.said)
         return done
 

@@ -27,7 +27,7 @@ class Card:
 
 
 class Band:
-    """With no `relink`, as in a file, nothing in it is a link."""
+    """The answer that heads a page, as a card for each variant. Links need `relink`."""
 
     def __init__(self, gallery: Gallery, relink: Relink | None = None) -> None:
         self.scene = gallery.scene
@@ -49,7 +49,7 @@ class Band:
         return legend if len(legend) <= MOST_SHOWN else []
 
     def _colours_of_standings(self) -> dict[str, int]:
-        """Empty if the charts are coloured by something else."""
+        """The colour of each card, by its name. Empty if the charts' colours mean another thing."""
         scene = self.scene
         along = scene.report.question.along
         if along and along == scene.colour:
@@ -59,6 +59,7 @@ class Band:
         return {}
 
     def _most_telling(self, every: list[Standing]) -> list[Standing]:
+        """The standings to show. Of too many: the baseline, the hidden, the best and the worst."""
         if len(every) <= MOST_SHOWN:
             return every
         with_ratios = [standing for standing in every if standing.ratios]

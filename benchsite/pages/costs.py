@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from benchsite.pages.entries import Entry, Row
 from runs.analysis import wording
-from runs.analysis.evidence import COSTS, Finding
+from runs.analysis.evidence import COSTS, Certainty, Finding
 from runs.reporting.drawing import Scene
 from runs.reporting.explaining import Explanation
 
@@ -86,9 +86,9 @@ def _title(metric: str) -> str:
 
 
 def _stands_out(finding: Finding) -> bool:
-    if finding.certainty == "one run":
+    if finding.certainty == Certainty.UNREPLICATED:
         return finding.size >= TELLING
-    return finding.certainty == "clear"
+    return finding.certainty == Certainty.CLEAR
 
 
 def _entry(column: Column, metric: str) -> Entry | None:

@@ -80,7 +80,8 @@ def _rank(quantity: Quantity) -> tuple[str, int, bool]:
 
 def _timeline(quantity: Quantity, lines: list[Series], end: float) -> Timeline:
     side, name = quantity
-    title, unit = name, name
+    title = name
+    unit = name
     if name in QUANTITIES:
         title, unit = QUANTITIES[name][:2]
     x = Axis("seconds", high=math.ceil(end))

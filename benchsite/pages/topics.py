@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from benchsite.pages.fields import Field
 from runs.models import Host
 from runs.workloads.base import Workload
+from runs.workloads.connection import Dialect
 from workers.databases import all_databases, databases_for
 from workers.plans.schema import means_default
 
@@ -231,11 +232,14 @@ class Settings(Topic):
         Offer("full_page_writes = off", "less to log"),
         Offer("shared_buffers = 1GB", "a larger cache"),
     )
-    KNOWN = {"mariadb": INNODB, "mysql": INNODB, "postgresql": POSTGRESQL}
+    KNOWN = {Dialect.MYSQL: INNODB, Dialect.POSTGRESQL: POSTGRESQL}
 
     def offers(self, host: Host, subject: Subject) -> list[Offer]:
         unchanged = Offer(DEFAULT, "nothing changed", is_in_use=True)
-        return [unchanged, *self.KNOWN.get(subject.database, ())]
+        database = all_databases().get(subject.database)
+        if not database or not database.dialect:
+            return [unchanged]
+        return [unchanged, *self.KNOWN[database.dialect]]
 
     def variant(self, value: str) -> dict[str, Any]:
         if means_default(value):

@@ -87,7 +87,7 @@ class TrackLayout:
 
     @property
     def hardware(self) -> str:
-        return hardware_of([run for runs in self.track.points.runs for run in runs])
+        return hardware_of(self.track.points.all_runs)
 
     @cached_property
     def every_card(self) -> list[Card]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from runs.analysis import wording
 from runs.analysis.comparison import Comparison, Sample
@@ -30,12 +31,23 @@ COSTS = {
     "db_size_mib": ("MiB on disk", 1),
     "db_memory_mib": ("the database's MiB of memory", 1),
 }
+
+
+class Certainty(StrEnum):
+    """How sure a finding is."""
+
+    CLEAR = "clear"
+    UNCHANGED = "within 2%"
+    UNSURE = "may be noise"
+    UNREPLICATED = "one run"
+
+
 _CERTAINTY = {
-    "better": "clear",
-    "worse": "clear",
-    "same": "within 2%",
-    "inconclusive": "may be noise",
-    "unreplicated": "one run",
+    "better": Certainty.CLEAR,
+    "worse": Certainty.CLEAR,
+    "same": Certainty.UNCHANGED,
+    "inconclusive": Certainty.UNSURE,
+    "unreplicated": Certainty.UNREPLICATED,
 }
 
 
@@ -45,7 +57,7 @@ class Finding:
 
     metric: str
     text: str
-    certainty: str
+    certainty: Certainty
     mean: float
     baseline_mean: float
     size: float  # for ranking
@@ -80,7 +92,7 @@ def evidence(runs: Sequence[Sample], against: Mapping[str, str]) -> dict[str, li
             finding.high = estimate.high
         findings_of.setdefault(variant, []).append(finding)
     for findings in findings_of.values():
-        findings.sort(key=lambda finding: (finding.certainty != "clear", -finding.size))
+        findings.sort(key=lambda finding: (finding.certainty != Certainty.CLEAR, -finding.size))
     return findings_of
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Literal
 
 from runs import conditions
@@ -46,6 +46,17 @@ class Points:
     runs: list[list[RunFacts]]  # by point, in order of arrival
     order: Order
     is_history: bool  # or else a sweep, in which a lower level is no regression
+
+    @property
+    def all_runs(self) -> list[RunFacts]:
+        return list(chain.from_iterable(self.runs))
+
+    def index_of_each_run(self) -> dict[int, int]:
+        """The point that each run stands at, by the run's id."""
+        indexes = {}
+        for index, runs in enumerate(self.runs):
+            indexes.update({run.id: index for run in runs})
+        return indexes
 
     @property
     def opens_as_a_track(self) -> bool:

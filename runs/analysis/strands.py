@@ -41,8 +41,7 @@ class Rival:
 
 def strands_of(points: Points) -> list[Strand]:
     """Sorts the runs by host, by workload, and by each condition that varies within a point."""
-    runs = [run for runs in points.runs for run in runs]
-    values = _other_conditions(runs, points.along)
+    values = _other_conditions(points.all_runs, points.along)
     keys = _splitting_keys(points, values)
     strands: dict[tuple[str, ...], Strand] = {}
     for point, runs_here in enumerate(points.runs):
@@ -85,8 +84,8 @@ def _other_conditions(runs: list[RunFacts], along: str) -> dict[str, dict[int, s
 
 def _as_asked(run: RunFacts) -> dict[str, str]:
     """What a run asked for, and the kernel and database that it found."""
-    found = {key: run.observed.get(key, "") for key in ("kernel", "database")}
-    return found | run.requested
+    observed = {key: run.observed.get(key, "") for key in ("kernel", "database")}
+    return observed | run.requested
 
 
 def _splitting_keys(points: Points, values: dict[str, dict[int, str]]) -> list[str]:

@@ -75,14 +75,14 @@ class Triage(models.Model):
 
 class WatchQuerySet(models.QuerySet["Watch"]):
     def behind(self) -> "WatchQuerySet":
-        """Those whose runs have changed since a worker last looked."""
+        """The watches whose experiment's runs have changed since a worker last looked."""
         return self.filter(changed_at__isnull=False)
 
     def claimed(self) -> "WatchQuerySet":
         return self.behind().filter(claimed_until__gt=timezone.now())
 
     def due(self) -> "WatchQuerySet":
-        """Those to look at now. A launch is let finish first, since its points come shuffled."""
+        """The watches to look at now. A launch must end first, as its points come shuffled."""
         now = timezone.now()
         busy = Run.objects.filter(status__in=Run.ACTIVE).values("experiment")
         is_settled = ~Q(experiment__in=busy) | Q(changed_at__lt=now - LONGEST_WAIT)

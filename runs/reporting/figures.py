@@ -39,7 +39,10 @@ def ratio_axis(scene: Scene) -> Axis:
 
 def share_a_scale(charts: list[Chart]) -> None:
     """Gives charts of ratios one scale, so that a large change looks large."""
-    ratios = [point.y for chart in charts for series in chart.series for point in series.points]
+    ratios = []
+    for chart in charts:
+        for series in chart.series:
+            ratios += [point.y for point in series.points]
     low = min([1 - NARROWEST, *ratios])
     high = max([1 + NARROWEST, *ratios])
     is_wide = low > 1e-6 and 4 < high / low < 1e9

@@ -57,15 +57,22 @@ def steady_conditions(runs: Sequence[RunFacts], keys: Sequence[str]) -> dict[str
     values_of: dict[str, dict[str, str]] = {run.variant: {} for run in runs}
     for key in keys:
         value_of_run = pairing.values_of(runs, key)
-        pairs = dict.fromkeys((run.variant, value_of_run[run.id]) for run in runs)
-        if len(pairs) == len(values_of):
-            for variant, value in pairs:
+        seen_in = defaultdict(set)
+        for run in runs:
+            seen_in[run.variant].add(value_of_run[run.id])
+        is_steady = all(len(values) == 1 for values in seen_in.values())
+        if is_steady:
+            for variant, [value] in seen_in.items():
                 values_of[variant][key] = value
     return values_of
 
 
 def variant_labels(described: Mapping[str, str]) -> dict[str, str]:
-    """The variants' names, unless what differs says the same in less."""
+    """A label for each variant, given a description of what sets it apart.
+
+    The descriptions serve if they tell all variants apart, and the names are too long or only add
+    a key to them. Otherwise each variant keeps its name.
+    """
     longest_name = max(map(len, described), default=0)
     longest_label = max(map(len, described.values()), default=0)
     are_distinct = len(set(described.values())) == len(described)

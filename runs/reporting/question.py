@@ -11,13 +11,13 @@ from runs.reporting.grouping import check_groups
 from runs.validation import Schema, validate
 
 
-def _pair(text: str) -> str:
+def _check_pair(text: str) -> str:
     if "=" not in text:
         raise ValueError(f"{text[:40]!r} is not KEY=VALUE")
     return text
 
 
-Pairs = Annotated[list[Annotated[str, AfterValidator(_pair)]], Field(max_length=200)]
+Pairs = Annotated[list[Annotated[str, AfterValidator(_check_pair)]], Field(max_length=200)]
 Percent = Annotated[float, Field(ge=0, le=1e6, allow_inf_nan=False)]
 
 
@@ -26,7 +26,7 @@ class Query(Schema):
 
     @classmethod
     def of(cls, given: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> Self:
-        """Empty values are defaults, and other parameters are someone else's."""
+        """The query in these parameters. Empty values and unknown names are ignored."""
         data = {}
         for name, values in dict(given).items():
             if not isinstance(values, list):

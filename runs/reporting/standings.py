@@ -26,7 +26,7 @@ class Standing:
 
     @property
     def size(self) -> str:
-        """Its change, or the range of its changes."""
+        """The variant's change in words, or the range of its changes."""
         if self.is_baseline and not self.summaries:
             return "baseline"
         if not self.ratios:

@@ -44,12 +44,16 @@ class HistoryLine(Line):
 def track_across(asked: HistoryQuestion) -> tuple[Track, list[History]]:
     """The track, and each test's history. `test` may also be a pattern, or a group of tests."""
     with snapshot():
-        followed, left_out = _follow_each_test(asked)
-        histories = [history for history, _ in followed]
-        readings = _readings([line for _, lines in followed for line in lines])
+        followed, warnings = _follow_each_test(asked)
+        histories = []
+        readings = []
+        credits = []
+        for history, lines in followed:
+            histories.append(history)
+            readings += _readings(lines)
+            warnings += history.warnings
+            credits += history.credits
         points = history_readings.points_of(readings, asked.along)
-        messages = [message for history in histories for message in history.warnings]
-        credits = [credit for history in histories for credit in history.credits]
         track = Track(
             title=f"{asked.test}, across experiments",
             question=TrackQuestion(along=asked.along, metric=asked.metric),
@@ -58,7 +62,7 @@ def track_across(asked: HistoryQuestion) -> tuple[Track, list[History]]:
             points=points,
             lines=_lines(followed, points),
             credits=list(dict.fromkeys(credits)),
-            warnings=[Doubt("history", text) for text in dict.fromkeys(left_out + messages)],
+            warnings=[Doubt("history", text) for text in dict.fromkeys(warnings)],
             alongs=history_readings.other_keys(readings, asked.along),
         )
         track.chosen = list(range(len(track.lines)))
@@ -105,11 +109,13 @@ def _readings(lines: list[history_lines.Line]) -> list[Reading]:
 
 def _lines(followed: list[Followed], points: Points) -> list[Line]:
     """The tests' lines. Those of one owner under the same conditions share a strand."""
-    identities = [line.identity for _, lines in followed for line in lines]
+    identities = []
+    for _, lines in followed:
+        identities += [line.identity for line in lines]
     strands = {}
     for identity, name in history_lines.names_of(list(dict.fromkeys(identities))).items():
         strands[identity] = Strand(identity.owner, dict(sorted(identity.others)), name)
-    index_of_run = {run.id: index for index, runs in enumerate(points.runs) for run in runs}
+    index_of_run = points.index_of_each_run()
 
     drawn: list[Line] = []
     for history, lines in followed:

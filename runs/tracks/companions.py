@@ -32,7 +32,7 @@ class Companion:
 
 
 def companions(track: Track, finding: Finding) -> list[Companion]:
-    """Those that changed most come first."""
+    """What each other metric did at a shift. Those that changed most come first."""
     metrics = Metric.objects.exclude(name=track.metric.name).in_bulk(track.metrics)
     by_name: dict[str, Companion] = {}
     moves = sorted(finding.main_moves, key=size_of, reverse=True)

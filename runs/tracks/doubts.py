@@ -19,7 +19,7 @@ NEWEST = 3  # points
 
 def doubts(track: Track, runs: list[RunFacts], zero_times: list[Cell]) -> list[Doubt]:
     """All the warnings, the weightiest first. `runs` includes those that do not count."""
-    counted = [_of_chosen_tests(run, track) for runs in track.points.runs for run in runs]
+    counted = [_of_chosen_tests(run, track) for run in track.points.all_runs]
     return _few_of_each_kind(
         [
             *_without_a_point(track, runs),

@@ -41,7 +41,7 @@ class TrackDrawing:
                 self.means[index] = means
 
     def parameters_for(self, window: range) -> dict[str, str]:
-        """Those that show other points. A window at the track's end goes on to show new ones."""
+        """The parameters that show a window. One at the track's end goes on to new points."""
         names = self.track.names
         parameters = {"first": names[window.start]}
         if window.stop < len(names):

@@ -1,6 +1,7 @@
 """From a question about stored runs to its track."""
 
 from dataclasses import replace
+from itertools import chain
 
 from runs import metrics
 from runs.analysis import points as pointing
@@ -138,7 +139,9 @@ def find_shifts(track: Track) -> None:
 def add_what_else_changed(track: Track) -> None:
     """Gives each shift its rival causes, and the address of its commits."""
     sides = {finding: sides_of(track, finding) for finding in track.findings}
-    runs = [run for pairs in sides.values() for pair in pairs for run in pair]
+    runs: list[RunFacts] = []
+    for pair in chain.from_iterable(sides.values()):
+        runs += pair
     observed = loading.observed_by(runs)
     for finding, pairs in sides.items():
         seen = [(observed[before.id], observed[after.id]) for before, after in pairs]

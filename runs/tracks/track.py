@@ -46,7 +46,7 @@ class Line:
         return sum(map(bool, self.values[points.start : points.stop]))
 
     def interval_at(self, point: int) -> tuple[float | None, float | None]:
-        """A track draws each run, and no interval."""
+        """The interval to draw at a point. Only a `HistoryLine` has one: others draw each run."""
         return None, None
 
     def path_at(self, point: int) -> str:
@@ -107,10 +107,12 @@ class Finding:
 
 
 def weight_of(moves: Iterable[Move | Departure]) -> float:
+    """The sum of the moves' sizes, by which shifts are ranked."""
     return sum(map(size_of, moves))
 
 
 def size_of(move: Move | Departure) -> float:
+    """How far a line moved, in a measure by which a halving and a doubling are equal."""
     if not move.ratio:
         return TO_OR_FROM_ZERO
     return abs(math.log(move.ratio))

@@ -75,7 +75,7 @@ def _as_it_was_brought(track: Track, watch: Watch, newest_run: int) -> Track | N
 
 def _last_run_of_a_past(track: Track, watch: Watch) -> int:
     """An import of several points brings a past. One of a single point is tonight's result."""
-    point_of = {run.id: point for point, runs in enumerate(track.points.runs) for run in runs}
+    point_of = track.points.index_of_each_run()
     unseen = Measurement.objects.filter(run__experiment=watch.experiment, run__gt=watch.seen_run)
     pairs = unseen.exclude(imported=None).order_by().values_list("imported", "run").distinct()
     runs_of_import = defaultdict(list)

@@ -121,7 +121,7 @@ class Workload(Schema):
 
     @classmethod
     def takes_one(cls, option: str) -> bool:
-        """Whether a list of this option's values is a list of variants."""
+        """Whether an option takes one value, so that a list of values means several variants."""
         field = cls.model_fields.get(option)
         return field is not None and get_origin(field.annotation) is not list
 

@@ -46,7 +46,10 @@ class Kernel(Condition):
     def boot_options(
         self, host: Host, requested: Values, siblings: Sequence[Values], wait: bool
     ) -> RunOptions:
-        """How a run gets its kernel, or ValueError. `siblings` are all variants on the host."""
+        """The options that say how a run gets its kernel: by a reboot, by waiting, or as it is.
+
+        `siblings` are all the variants on the host. Raises ValueError if there is no way.
+        """
         if not any(map(self.asked, siblings)):
             return {}
         refusal = host.refusal(Host.Permission.REBOOT)

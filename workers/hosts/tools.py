@@ -10,6 +10,7 @@ from workers.shell import Shell
 from workers.shell.base import quote
 
 BASICS = ("sysbench",)
+PACKAGED_DATABASES = {"mariadb", "postgresql"}  # the others come from their makers
 ELSEWHERE = {
     "go-tpc": "GOBIN=/usr/local/bin go install github.com/pingcap/go-tpc/cmd/go-tpc@v1.0.12",
 }
@@ -81,7 +82,8 @@ def find_installer(shell: Shell) -> str:
 def install_commands(installer: str, tools: Iterable[str]) -> list[list[str]]:
     """The commands that install these tools' packages, as root. Empty where we know no way."""
     tools = list(tools)
-    if installer not in INSTALLERS or not tools or "mysql" in tools:
+    has_no_package = any(tool in all_databases() for tool in set(tools) - PACKAGED_DATABASES)
+    if installer not in INSTALLERS or not tools or has_no_package:
         return []
     arguments, packages = INSTALLERS[installer]
     command = [installer, *arguments]

@@ -1,4 +1,7 @@
-"""Replaces a staircase of cuts by a ramp, where a slope explains the values better."""
+"""Replaces a staircase of cuts by a ramp, where a slope explains the values better.
+
+line.py explains cuts, edges, costs and prices.
+"""
 
 from collections.abc import Sequence
 from itertools import groupby, pairwise
@@ -35,7 +38,7 @@ def find_ramps(lines: Sequence[Line], price: float) -> None:
         for ramp in ramps:
             spans.add((int(line.points[ramp.start]), int(line.points[ramp.end])))
         if ramps:
-            _take_out(line, ramps, price)
+            _apply(line, ramps, price)
             directions[line] = _gentle_directions(line)
     if not spans:
         return
@@ -48,11 +51,14 @@ def find_ramps(lines: Sequence[Line], price: float) -> None:
             if borrowed and _saving(line, edges, borrowed, price) > -ABRUPT:
                 ramps.append(borrowed)
         if ramps:
-            _take_out(line, ramps, price)
+            _apply(line, ramps, price)
 
 
 def _own_ramps(line: Line, edges: Sequence[int], price: float) -> list[Ramp]:
-    """One ramp for a staircase, or else ramps for its parts on each side of its longest level."""
+    """The ramps that the line's own values pay for, within one staircase.
+
+    If one ramp does not fit it all, the parts on each side of its longest level are tried.
+    """
     ramp = _best_ramp(line, edges, _knots(edges))
     if ramp and _saving(line, edges, ramp, price) > SURCHARGE:
         return [ramp]
@@ -64,7 +70,8 @@ def _own_ramps(line: Line, edges: Sequence[int], price: float) -> list[Ramp]:
     return earlier + later
 
 
-def _take_out(line: Line, ramps: Sequence[Ramp], price: float) -> None:
+def _apply(line: Line, ramps: Sequence[Ramp], price: float) -> None:
+    """Gives a line these ramps, and cuts anew what they leave unexplained."""
     for ramp in ramps:
         line.add_ramp(ramp)
     cutting.cut(line, price)

@@ -1,4 +1,9 @@
-"""A line while it is being fitted, and the cost by which fits are compared."""
+"""A line while it is being fitted, and the cost by which fits are compared.
+
+A position is an index into the line's own values, which may lack some of the track's points. A cut
+is the position at which a new level starts. Edges are cuts, or the line's two ends. A fit's cost is
+how unlikely it makes the values, and a cut is kept only if it saves more cost than its price.
+"""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -155,7 +160,8 @@ class Line:
         as_left = costs((values - self.flat(start, cut).level) / noise)
         as_right = costs((values - self.flat(cut, stop).level) / noise)
         totals = np.concatenate([[0], (as_left - as_right).cumsum()])
-        extra = totals[allowed - first] - totals[cut - first] + SPIKE_COST * self.is_spike[allowed]
+        extra = totals[allowed - first] - totals[cut - first]
+        extra += np.where(self.is_spike[allowed], SPIKE_COST, 0)
         return np.where((start + 2 <= positions) & (positions <= stop - 2), extra, np.inf)
 
     def around(self, position: int) -> tuple[int, int]:
