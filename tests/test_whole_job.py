@@ -72,12 +72,13 @@ def test_from_adding_a_host_to_reading_its_comparison(site, sshd, tools, page):
         (c["threads"], c["mean"]) for c in cells
     ]
     expect(page.locator(".ratios td")).to_have_text([f"{cell['ratio']:.3f}" for cell in cells])
+    page.get_by_text("Publish", exact=True).click()
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
     rows = csv.DictReader(download.value.path().read_text().splitlines())
     assert sum(row["metric"] == "qps" for row in rows) == 8
 
-    page.get_by_label("Baseline").select_option("no sync")
+    page.get_by_label("Baseline", exact=True).select_option("no sync")
     expect(page.locator(".ratios td")).to_have_text([f"{1 / cell['ratio']:.3f}" for cell in cells])
     page.locator(".ratios td a").first.click()
     page.get_by_role("link", name="raw").first.click()

@@ -63,13 +63,9 @@ def test_a_quoted_value_is_read_back(value, between):
 
 def test_the_manual_links_only_to_what_is_there():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target, _, anchor in (
-            link.partition("#") for link in re.findall(r"]\(([^)]+)\)", page.read_text())
-        ):
-            headings = re.findall(
-                r"(?m)^#+ (.*)", (page.parent / target).read_text(errors="ignore")
-            )
-            assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], (
-                page,
-                anchor,
-            )
+        for link in re.findall(r"]\((?!https:)([^)]+)\)", page.read_text()):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(errors="ignore"))
+            anchors = [heading.lower().replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in anchors, (page, link)
