@@ -1,9 +1,11 @@
-// What a track's chart has besides its lines: level labels along x, marks at its shifts, and zoom.
+// What a track's chart has besides its lines: the points' labels along x, marks at its shifts, and zoom.
 
 import { clipped, colourOf, css, element, fontOf } from "./theme.js";
 
 const LEAST_LETTERS = 20; // that a label keeps, though fewer points are then labelled
 const LETTER_WIDTH = 0.62; // of the font's size
+const TALL = 300; // pixels, from which a chart has the height for slanted labels
+const SLANTED_WIDTH = 1.6; // of the font's size, that a slanted label takes along the axis
 const MARKED_POINTS = 40; // on a line, up to which each has a dot
 const LEAST_DRAG = 8; // pixels
 
@@ -29,14 +31,15 @@ function labelThePoints(scale, spec, look) {
   const pixels = look.width - 6 * look.font;
   const fitting = Math.floor((pixels / ticks.length / look.font - 1.2) / LETTER_WIDTH);
   const letters = Math.max(LEAST_LETTERS, fitting);
-  const labelled = pointsToLabel(ticks, pixels, look.font, letters);
+  const labelsAll = look.height >= TALL && pixels / ticks.length >= SLANTED_WIDTH * look.font;
+  const labelled = labelsAll ? ticks : pointsToLabel(ticks, pixels, look.font, letters);
   const labels = new Map(labelled.map((tick) => [tick.at, pointLabelOf(tick, letters)]));
   scale.min = ticks[0].at - 0.5;
   scale.max = ticks.at(-1).at + 0.5;
   scale.afterBuildTicks = (built) => {
     built.ticks = labelled.map((tick) => ({ value: tick.at }));
   };
-  Object.assign(scale.ticks, { maxRotation: 0, autoSkip: false });
+  Object.assign(scale.ticks, { maxRotation: labelsAll ? 90 : 0, autoSkip: false });
   scale.ticks.callback = (value) => labels.get(value);
 }
 
