@@ -1,12 +1,12 @@
 """Which variant a result belongs to, where the input does not say."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from runs import conditions
 from runs.analysis.wording import some
 from runs.errors import BadInput
-from runs.models import Experiment
+from runs.models import Experiment, Variant
 from runs.results import Result, Source
 from runs.validation import NAME_LENGTH
 
@@ -18,7 +18,7 @@ class Naming:
 
     def __init__(self, experiment: Experiment, results: Sequence[Result]) -> None:
         self.experiment = experiment
-        self.variants = {variant.name: variant for variant in experiment.variants.all()}
+        self.variants = {variant.name: variant for variant in _candidates(experiment, results)}
         self._by_spelling: dict[frozenset, str] = {}
         examples: dict[frozenset, Result] = {}
         for result in results:
@@ -62,6 +62,15 @@ class Naming:
             f"{some(map(repr, self.variants))}: set variant to the one it belongs to, "
             "or to a new name"
         )
+
+
+def _candidates(experiment: Experiment, results: Sequence[Result]) -> Iterable[Variant]:
+    """The stored variants that the results may belong to."""
+    names = {result.source.variant for result in results}
+    # A nightly post names its one variant, and must not read those of all earlier nights.
+    if len(names) == 1 and all(names):
+        return experiment.variants.filter(name__in=names)
+    return experiment.variants.all()
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:
