@@ -2,6 +2,7 @@
 
 import json
 import random
+import statistics
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -26,6 +27,11 @@ PATHS = {
     "API: one experiment's runs": "/api/v1/runs/?experiment=20",
     "API: measurements": "/api/v1/measurements/",
 }
+# The page times itself, since polling it from outside takes CPU from what is being timed.
+STOPWATCH = """requestAnimationFrame(function look() {
+  if (%s) setTimeout(() => { window.paintedAt = performance.now(); });
+  else requestAnimationFrame(look);
+})"""
 
 
 def fill(site: Site, what: object) -> str:
@@ -57,20 +63,25 @@ def _until(client: Client, waits: list[tuple[str, str]]) -> list[float]:
     """For each path, the milliseconds until Chromium has painted a frame in which that holds."""
     from playwright.sync_api import sync_playwright
 
-    painted = (
-        "new Promise(go => requestAnimationFrame(() => setTimeout(() => go(performance.now()))))"
-    )
+    site = f"http://127.0.0.1:{client.port}"
+    medians = []
     with sync_playwright() as playwright:
         offline = ["--disable-background-networking"]
-        page = playwright.chromium.launch(
-            executable_path=program("chromium", "chromium"), args=offline
-        ).new_page()
-        times = []
-        for path, test in [wait for wait in waits for _ in range(5)]:
-            page.goto(f"http://127.0.0.1:{client.port}{path}", wait_until="commit")
-            times.append(float(page.wait_for_function(f"() => {test} && {painted}").json_value()))
-            page.wait_for_load_state("networkidle")  # or the next turn pays for this one's rest
-    return [sorted(times[i : i + 5])[2] for i in range(0, len(times), 5)]
+        chromium = program("chromium", "chromium")
+        browser = playwright.chromium.launch(executable_path=chromium, args=offline)
+        for path, test in waits:
+            page = browser.new_page(viewport={"width": 1440, "height": 900})
+            page.add_init_script(STOPWATCH % test)
+            times = []
+            for _ in range(9):
+                # Each turn starts on a small page, and ends with the server at rest.
+                page.goto(f"{site}/hosts/")
+                page.goto(site + path)
+                page.locator("#rest > [hx-get]").wait_for(state="detached")
+                times.append(float(page.wait_for_function("window.paintedAt").json_value()))
+            medians.append(statistics.median(times))
+            page.close()
+    return medians
 
 
 def large(postgresql: bool) -> None:
@@ -84,10 +95,11 @@ def large(postgresql: bool) -> None:
         )
         waits = [
             (f"/experiments/{big}/", "document.querySelector('.band')"),
-            (f"/experiments/{big}/", "document.querySelector('.matrix td')"),
+            (f"/experiments/{big}/", "document.querySelectorAll('.ratios td').length >= 4500"),
+            (f"/experiments/{big}/", "document.querySelector('.values td')"),
             (CORE_I3, "window.Chart && Object.keys(Chart.instances).length"),
         ]
-        row("In Chromium, ms: its answers, its cells, an ordinary chart", *_until(client, waits))
+        row("In Chromium, ms: answers, ratios, values; an ordinary chart", *_until(client, waits))
         row("600 s of series and telemetry, kB", int(size) / 1000)
         start = sorted(seconds(lambda: site.manage("compare", "ten minutes")) for _ in range(5))[2]
         row("A command, s", start)
