@@ -8,6 +8,11 @@ const TALL = 300; // pixels, from which a chart has the height for slanted label
 const SLANTED_WIDTH = 1.6; // of the font's size, that a slanted label takes along the axis
 const MARKED_POINTS = 40; // on a line, up to which each has a dot
 const LEAST_DRAG = 8; // pixels
+const MARKS = {
+  better: { sign: "▲", colour: "--good" },
+  worse: { sign: "▼", colour: "--bad" },
+  mixed: { sign: "◆", colour: "--muted" },
+};
 
 function pointLabelOf(tick, letters) {
   const isAHash = /^[0-9a-f]{12,}$/.test(tick.label);
@@ -54,10 +59,10 @@ function shiftMarks(spec, look) {
       let taken = 0;
       for (const { at, verdict, label } of spec.marks ?? []) {
         const x = Math.round(scales.x.getPixelForValue(at));
-        const ink = css(verdict === "worse" ? "--bad" : "--good");
+        const ink = css(MARKS[verdict].colour);
         ctx.fillStyle = `${ink}77`;
         ctx.fillRect(x, chartArea.top, 1, chartArea.height);
-        const text = (verdict === "worse" ? "▼" : "▲") + (label ?? "");
+        const text = MARKS[verdict].sign + (label ?? "");
         const needed = ctx.measureText(text).width;
         const left = Math.min(x - ctx.measureText("▼").width / 2 + 0.5, width - needed);
         ctx.fillStyle = ink;

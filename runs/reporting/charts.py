@@ -65,7 +65,7 @@ class Mark:
     """A shift, drawn as an upright line between two points of a track."""
 
     at: float
-    verdict: str
+    verdict: str  # better, worse, or mixed where many lines went each way
     label: str = ""
 
 

@@ -104,7 +104,7 @@ def note_on(standing: Standing, scene: Scene) -> str:
     if estimate.verdict == "unreplicated" and summary.cells > 1:
         cell = wording.moved_most(summary, comparison)
         most = change(comparison.ratios[summary.variant, cell].ratio)
-        return f"{wording.agreement(summary, comparison)}; most in {cell}: {most}"
+        return f"{wording.agreement(summary, comparison)}; moved most in {cell}: {most}"
     if estimate.verdict == "unreplicated":
         return "a single run on a side"
     sentences = [wording.worst(summary, comparison)]

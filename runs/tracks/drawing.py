@@ -228,10 +228,15 @@ class TrackDrawing:
             gains = [move for move in moves if move.verdict == "better"]
             moves = max(losses, gains, key=weight_of)
             shows = finding.is_open or len(moves) >= NOTABLE * len(indexes)
-            if moves and shows and finding.shift.after in self.window[1:]:
+            if not (moves and shows and finding.shift.after in self.window[1:]):
+                continue
+            at = finding.shift.after - 0.5
+            if min(len(losses), len(gains)) >= NOTABLE * len(indexes):
+                marks.append(Mark(at, "mixed"))
+            else:
                 size = wording.signed_size(wording.typical_ratio(moves))
                 label = size if is_one_cell and wording.are_alike(moves) else ""
-                marks.append(Mark(finding.shift.after - 0.5, moves[0].verdict, label))
+                marks.append(Mark(at, moves[0].verdict, label))
         return marks
 
 

@@ -96,6 +96,14 @@ def test_a_missing_cell_or_a_zero_does_not_bend_a_groups_mean(client):
     assert overview["detail"] == "4 tests, less 1 line with a zero"
 
 
+def test_a_shift_that_goes_both_ways_is_not_marked_as_a_gain(client):
+    post_nights(range(6))
+    post_nights(range(6, 12), {"read": 0.9, "scan": 2, "write": 2})
+    charts = {chart["title"]: chart for chart in reading.charts(client.get(url()).text)}
+    assert [mark["verdict"] for mark in charts["Other tests"]["marks"]] == ["mixed"]
+    assert [mark["verdict"] for mark in charts["read"]["marks"]] == ["worse"]
+
+
 def test_a_long_track_opens_on_its_recent_points_and_zooms(client, monkeypatch):
     monkeypatch.setattr("runs.tracks.window.RECENT", 10)
     monkeypatch.setattr("runs.tracks.drawing.MOST_POINTS", 12)

@@ -115,7 +115,7 @@ def test_a_pattern_matches_as_the_shells_does(pattern, name):
 def test_single_runs_say_how_many_cells_agree_and_which_moved_most(client):
     post_a_pair({"x": 90, "y": 50, "z": 101})
     words = reading.words(client.get(url()).text)
-    assert "lower in 2 of 3 cells; most in y: −50.0% unreplicated" in words
+    assert "lower in 2 of 3 cells; moved most in y: −50.0% unreplicated" in words
 
 
 def test_more_runs_are_not_offered_for_a_clear_loser(client):
