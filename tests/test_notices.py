@@ -104,6 +104,14 @@ def mails(settings):
         yield received
 
 
+def test_a_webhooks_text_is_escaped_but_for_its_link(db):
+    url = "http://site/shift/?along=kernel&after=6.1"
+    with serving(Hook) as (port, posts):
+        notices.configure("", f"http://127.0.0.1:{port}/")
+        notices.send(NOTICE | {"url": url, "text": f"<!here> & all\n{url}"})
+    assert posts[0]["text"] == f"&lt;!here&gt; &amp; all\n{url}"
+
+
 def test_a_webhooks_user_and_password_are_sent_as_basic_authentication(db):
     with serving(GuardedHook) as (port, authorizations):
         notices.configure("", f"http://me:p%40ss@127.0.0.1:{port}/é/204")

@@ -47,8 +47,10 @@ def by_webhook(notice: Notice, sealed_address: str) -> None:
 
 
 def _webhook_request(notice: Notice, address: str) -> urllib.request.Request:
-    # Chat services read <...> in `text` as mentions and links.
-    body = json.dumps(notice | {"text": html.escape(notice["text"], quote=False)}).encode()
+    # Chat services read <...> in `text` as mentions and links. Our own link must keep its &.
+    url = notice["url"]
+    text = html.escape(notice["text"], quote=False).replace(html.escape(url, quote=False), url)
+    body = json.dumps(notice | {"text": text}).encode()
     headers = {"Content-Type": "application/json"}
     parts = urlsplit(iri_to_uri(address))
     credentials, _, server = parts.netloc.rpartition("@")

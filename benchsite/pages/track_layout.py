@@ -108,7 +108,7 @@ class TrackLayout:
     def remarks(self) -> list[str]:
         """The main shift in words, and what is to be said besides the shifts."""
         track = self.track
-        remarks = [wording.drift_sentence(track, drift) for drift in track.drifts]
+        remarks = [wording.drift_sentence(track, drift) for drift in track.other_drifts]
         if track.findings:
             remarks.insert(0, wording.sentence(track, self.cards[0].finding))
         else:

@@ -45,6 +45,7 @@ class Triage(models.Model):
     link = models.TextField(blank=True)
     note = models.TextField(blank=True)
     found_at = models.DateTimeField(default=timezone.now)
+    judged_loss = models.FloatField(default=0)  # the size of its worst, when the state was set
     announced = models.BooleanField(default=False)
     recovery_announced = models.BooleanField(default=False)
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from runs.analysis import pairing
 from runs.analysis.facts import RunFacts
+from runs.analysis.wording import some
 from runs.ordering import in_natural_order, numbers_of
 from runs.reporting import labelling
 from runs.reporting.charts import colours_for
@@ -123,6 +124,8 @@ class Scene:
         parts.append(f"{metric.direction} is better")
         if report.comparison.against:
             parts.append(f"changes are against {self.baseline_in_words}")
+        if self.drawing.hide and report.question.against == "previous":
+            parts.append(f"that may be one which is hidden: {some(self.drawing.hide)}")
         if report.question.where:
             parts.append(f"only runs with {', '.join(report.question.where)}")
         return "; ".join(parts)

@@ -97,6 +97,14 @@ def note_on(standing: Standing, scene: Scene) -> str:
     if len(standing.summaries) > 1:
         return _note_on_pairs(standing)
     [summary] = standing.summaries
+    note = _note_on_a_pair(summary, scene)
+    if scene.report.question.against == "previous":
+        previous = scene.label_of(scene.report.comparison.against[summary.variant])
+        return f"against {previous}; {note}".removesuffix("; ")
+    return note
+
+
+def _note_on_a_pair(summary: Summary, scene: Scene) -> str:
     comparison = scene.report.comparison
     estimate = summary.estimate
     if not summary.cells:

@@ -115,7 +115,8 @@ def _stopped_lines(track: Track) -> Iterator[Doubt]:
         if not any(line.values[point] for point in newest):
             stopped.append(line)
     if stopped:
-        message = f"The newest {NEWEST} points have no {track.metric.name} for {some(stopped, 3)}."
+        lack = f"no {track.metric.name} for {some(stopped, 3)}"
+        message = f"The newest {NEWEST} or more points have {lack}."
         yield Doubt("line_stopped", message)
 
 

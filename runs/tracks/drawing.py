@@ -228,7 +228,7 @@ class TrackDrawing:
             gains = [move for move in moves if move.verdict == "better"]
             moves = max(losses, gains, key=weight_of)
             shows = finding.is_open or len(moves) >= NOTABLE * len(indexes)
-            if not (moves and shows and finding.shift.after in self.window[1:]):
+            if finding.drift or not (moves and shows and finding.shift.after in self.window[1:]):
                 continue
             at = finding.shift.after - 0.5
             if min(len(losses), len(gains)) >= NOTABLE * len(indexes):

@@ -12,7 +12,7 @@ from runs.models import Experiment, Triage
 from runs.reporting.loading import credits_of, metric_names, metric_of
 from runs.reporting.selecting import Refused, narrowed
 from runs.snapshot import snapshot
-from runs.tracks import commits, doubts, loading, matching
+from runs.tracks import commits, doubts, drifting, loading, matching
 from runs.tracks.question import TrackQuestion
 from runs.tracks.track import Finding, Track
 from runs.validation import choose_from
@@ -41,8 +41,10 @@ def track_of(
             runs = [run for run in runs if run.id <= last_run]
         track = _read(experiment, question, runs)
         find_shifts(track)
+        stored = list(experiment.triages.filter(metric=track.metric.name))
+        matching.attach(track, stored)
+        drifting.keep_losses(track, stored)
         add_what_else_changed(track)
-        matching.attach(track, experiment.triages.filter(metric=track.metric.name))
     return track
 
 

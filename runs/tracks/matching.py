@@ -7,6 +7,7 @@ from runs.models import Triage
 from runs.tracks.track import Finding, Track
 
 LEEWAY = 2  # points
+OUTGROWN = 2  # times the loss that was accepted or dismissed
 
 
 def marks_of(track: Track, finding: Finding) -> set[str]:
@@ -32,7 +33,11 @@ def attach(track: Track, stored: Iterable[Triage]) -> None:
         span = _span(track, triage)
         for finding in track.findings if span else ():
             gap = _gap(span, finding)
-            if gap <= LEEWAY:
+            if gap > LEEWAY:
+                continue
+            if finding.drift:  # it takes the oldest of those that no shift has claimed
+                candidates.append((LEEWAY + 1, triage.pk, triage, finding))
+            else:
                 candidates.append((gap, abs(span[-1] - finding.shift.after), triage, finding))
 
     used = set()
@@ -44,6 +49,25 @@ def attach(track: Track, stored: Iterable[Triage]) -> None:
         if triage.pk in used:
             finding.triage.pk = None
         used.add(triage.pk)
+        reopen_if_outgrown(finding)
+
+
+def fits(track: Track, triage: Triage, finding: Finding) -> bool:
+    """Whether a triage lies at a finding's place, and has one of its cells."""
+    span = _span(track, triage)
+    if not span or _gap(span, finding) > LEEWAY:
+        return False
+    return not marks_of(track, finding).isdisjoint(triage.cells)
+
+
+def reopen_if_outgrown(finding: Finding) -> None:
+    """Accepting a loss does not accept a far larger one that later runs bring to its place."""
+    triage = finding.triage
+    if triage.state in Triage.OPEN or not triage.judged_loss:
+        return
+    if finding.worst_loss > OUTGROWN * triage.judged_loss and finding.shift.has_open_loss:
+        triage.state = Triage.State.NEW
+        triage.announced = False
 
 
 def _span(track: Track, triage: Triage) -> range:
@@ -78,9 +102,11 @@ def _gap(span: range, finding: Finding) -> int:
 def anchor(track: Track, finding: Finding) -> None:
     """Notes in a finding's triage where its shift is now."""
     triage = finding.triage
+    triage.known_as = sorted({*triage.known_as, finding.after})
+    triage.cells = sorted(marks_of(track, finding).union(triage.cells))
+    if finding.drift:  # with so wide a place, it would claim the next shift within it
+        return
     triage.along = track.along
     triage.before = finding.before
     triage.after = finding.after
-    triage.known_as = sorted({*triage.known_as, finding.after})
     triage.run_id = track.points.runs[finding.shift.after][0].id
-    triage.cells = sorted(marks_of(track, finding).union(triage.cells))

@@ -77,6 +77,7 @@ class Finding:
     triage: Triage  # not stored until it is announced, or somebody judges it
     rivals: list[Rival] = field(default_factory=list)
     commits: str = ""  # the address of the commits between its two points
+    drift: Drift | None = None  # what it has turned out to be, since it was recorded
 
     @property
     def before_label(self) -> str:
@@ -99,6 +100,11 @@ class Finding:
     def is_open(self) -> bool:
         """Whether it fails the gate: a loss that has not recovered, and is new or confirmed."""
         return self.shift.has_open_loss and self.triage.state in Triage.OPEN
+
+    @property
+    def worst_loss(self) -> float:
+        """The size of its largest loss, or 0."""
+        return max(map(size_of, self.shift.losses), default=0)
 
     @property
     def weight(self) -> float:
@@ -176,6 +182,12 @@ class Track:
     @property
     def open_losses(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.is_open]
+
+    @property
+    def other_drifts(self) -> list[Drift]:
+        """Those that no finding tells of."""
+        told = [finding.drift for finding in self.findings]
+        return [drift for drift in self.drifts if drift not in told]
 
     def by_importance(self) -> list[Finding]:
         """The open losses first, and the largest first. Bare recoveries come last."""

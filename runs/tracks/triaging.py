@@ -77,6 +77,8 @@ def judge(
         changes = {name: text for name, text in changes.items() if text != stored[name]}
         for name, text in changes.items():
             setattr(triage, name, text)
+        if "state" in changes:
+            triage.judged_loss = finding.worst_loss
         matching.anchor(track, finding)
         triage.save()
         if changes:

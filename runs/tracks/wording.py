@@ -12,6 +12,7 @@ from runs.tracks.track import Finding, Track, weight_of
 
 ALIKE = 0.04  # ratios that lie within this of one another are given as one figure
 MOSTLY = 0.7
+PARTLY_BACK = 0.7  # a loss of which less than this share is left
 ORDERS = {
     "name": "",
     "revision_date": "in order of revision_date",
@@ -24,7 +25,7 @@ Change = Move | Slide | Departure
 def answers(track: Track) -> list[str]:
     """A sentence or two for each shift and drift, in the order of the points."""
     sentences = [in_full(track, finding) for finding in track.findings]
-    sentences += [drift_sentence(track, drift) for drift in track.drifts]
+    sentences += [drift_sentence(track, drift) for drift in track.other_drifts]
     if not sentences:
         sentences.append(no_shift(track))
     return sentences + worst_outlier(track) + suspicions(track)
@@ -47,7 +48,7 @@ def status(finding: Finding) -> str:
     if finding.triage.state != finding.triage.State.NEW and finding.shift.recovered_at is None:
         return finding.triage.state
     if finding.shift.has_open_loss:
-        return "still there"
+        return "still there" if _remainder(finding) is None else "partly back"
     if most_telling(finding)[0].verdict == "worse":
         return "recovered"
     return "recovery" if finding.shift.is_recovery else "gain"
@@ -69,16 +70,42 @@ def sentence(track: Track, finding: Finding) -> str:
     """Such as "3 tests fell 8% between next-0806 and next-0807, and have not recovered." """
     shift = finding.shift
     place = f"between {finding.before_label} and {finding.after_label}"
+    if finding.drift:
+        place = f"in a slow drift {place}"
     text = f"{moved(track, finding.main_moves)} {place}"
     if shift.is_recovery:
-        losses = [track.labels[move.undoes or 0] for move in shift.moves]
-        return f"{text}, which takes back the loss at {some(losses)}."
+        return f"{text}, which takes back {_undone(track, finding)}."
     if not shift.losses:
         return f"{text}."
-    text += f", and {_fate(track, finding)}."
+    text += f", and {_fate(track, finding)}"
+    remainder = _remainder(finding)
+    if remainder is not None:
+        text += f" fully: {_size(remainder)} remains"
+    text += "."
     if finding.gains:
         text += f" At the same point, {moved(track, finding.gains)}."
     return text
+
+
+def _undone(track: Track, finding: Finding) -> str:
+    """The losses that a recovery takes back, some of whose tests may still be worse."""
+    points = [move.undoes or 0 for move in finding.shift.moves]
+    text = f"the loss at {some([track.labels[point] for point in points])}"
+    for earlier in track.findings:
+        if earlier.shift.after in points and earlier.shift.has_open_loss:
+            return f"part of {text}"
+    return text
+
+
+def _remainder(finding: Finding) -> float | None:
+    """The median ratio that is left of an open loss, if much of it has come back."""
+    losses = [move for move in finding.shift.losses if not move.recovered]
+    ratios = [move.ratio_now for move in losses if move.ratio_now is not None]
+    at_first = typical_ratio(losses)
+    if not ratios or at_first is None:
+        return None
+    now = statistics.median(ratios)
+    return now if abs(now - 1) < PARTLY_BACK * abs(at_first - 1) else None
 
 
 def _fate(track: Track, finding: Finding) -> str:
@@ -132,7 +159,17 @@ def worst_outlier(track: Track) -> list[str]:
     if not at_point:
         return []
     outliers = max(at_point.values(), key=weight_of)
-    return [f"{moved(track, outliers)} at {track.labels[outliers[0].point]} alone."]
+    worst = outliers[0]
+    text = f"{moved(track, outliers)} at {track.labels[worst.point]}"
+    lines = {outlier.line for outlier in outliers}
+    again = 0
+    for (point, verdict), others in at_point.items():
+        is_alike = verdict == worst.verdict and lines <= {other.line for other in others}
+        if is_alike and point != worst.point:
+            again += 1
+    if again:
+        return [f"{text}, and lay far off at {count(again, 'other point')} too."]
+    return [f"{text} alone."]
 
 
 def rivals(finding: Finding) -> str:

@@ -167,6 +167,7 @@ class LineStory:
         before = self._level(start, cut)
         after = self._level(cut, stop)
         move = Move(self.index, before, after, ratio, None, None, self._verdict(step))
+        move.ratio_now = self._ratio(self.fitted[cut - 1], self.fitted[-1] - self.fitted[cut - 1])
         if ratio:
             margin = self._margin((start, cut), (cut, stop))
             move.low = estimates.exp(step - margin)

@@ -38,6 +38,7 @@ class Move:
     verdict: Verdict  # "better" or "worse"
     recovered_at: int | None = None  # the first point at which the line was back, or beyond
     undoes: int | None = None  # the `after` of an earlier shift, if this move only takes it back
+    ratio_now: float | None = None  # the line's newest level over `before`
 
     @property
     def recovered(self) -> bool:

@@ -91,6 +91,9 @@ def test_against_the_previous_one(client):
     page = client.get(url(), {"against": "previous"}).text
     ratios = {labels["column"]: text for text, labels in reading.matrix(page, "ratios")}
     assert ratios == {"1.9": "1.500", "1.10": "2.000"}
+    assert "against 1.9; a single run" in page
+    hiding = client.get(url(), {"against": "previous", "hide": "1.9"}).text
+    assert "the previous one; that may be one which is hidden: 1.9" in hiding
 
 
 def test_a_filter_and_a_group_of_tests_work_in_the_command_the_api_and_the_page(client):

@@ -184,6 +184,62 @@ def test_accepting_a_loss_does_not_accept_the_next_one_close_by(again):
     assert (states(), gate()) == ({"next-0012": "accepted", "next-0014": "new"}, 3)
 
 
+def test_an_accepted_loss_is_new_again_when_a_far_larger_one_joins_it():
+    post_nights(range(8), host="late")
+    a_loss_at_night_8()
+    told()
+    accept()
+    post_nights(range(8, 12), dict.fromkeys(TESTS, 0.6), host="late")
+    assert (gate(), told(), states()) == (3, ["shift"], {"next-0008": "new"})
+    accept()
+    assert (gate(), told()) == (0, [])
+
+
+def test_a_loss_that_turns_into_a_drift_stays_open_until_it_recovers(client):
+    def slide(nights):
+        kinds = []
+        for night in nights:
+            kinds += night_by_night([night], {"read": 1 - 0.015 * max(0, night - 12)})
+        return kinds
+
+    assert slide(range(18)) == ["shift"]
+    [(point, _)] = states().items()
+    manage("triage", "nightly", point, "--state=confirmed", "--note=bisecting")
+    for night in range(18, 30):
+        slide([night])
+        assert gate() == 3
+    answer = shifts()
+    [shift] = answer["shifts"]
+    assert answer["drifts"] and (shift["state"], shift["note"]) == ("confirmed", "bisecting")
+    assert shift["cells"][0]["ratio"] == pytest.approx(0.745, abs=0.02)
+    [loss] = Triage.objects.open()
+    assert "in a slow drift between" in client.get(loss.get_absolute_url()).text
+    assert "bisecting" in client.get(loss.get_absolute_url()).text
+    assert "in a slow drift" in client.get(loss.experiment.get_absolute_url()).text
+    assert night_by_night(range(30, 35)) == ["recovery"]
+    assert gate() == 0 and not Triage.objects.open()
+
+
+def test_a_loss_that_is_partly_back_says_what_remains():
+    post_nights(range(8))
+    post_nights(range(8, 12), {"read": 0.7, "scan": 0.7})
+    post_nights(range(12, 16), {"read": 0.9, "scan": 0.9})
+    assert "have not recovered fully: 10% remains." in shifts()["shifts"][0]["summary"]
+    assert gate() == 3
+
+
+def test_the_recovery_of_some_tests_takes_back_only_part_of_a_loss():
+    a_loss_at_night_8()
+    post_nights(range(12, 16), {"read": 0.92})
+    assert "takes back part of the loss at next-0008" in shifts()["shifts"][1]["summary"]
+
+
+def test_a_test_that_fails_again_and_again_did_not_fail_at_one_point_alone():
+    for night in range(20):
+        post_nights([night], {"read": 0} if night in (12, 14, 16) else None)
+    assert "at next-0012, and lay far off at 2 other points too." in manage("shifts", "nightly")
+
+
 def test_triage_holds_along_another_key_of_the_same_history():
     for night in range(12):
         post_nights([night], LOSS if night >= 8 else None, conditions={"night": str(night)})
