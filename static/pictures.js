@@ -115,8 +115,12 @@ function legendOf(specs) {
   return [...entries.values()].slice(0, MOST_IN_A_LEGEND);
 }
 
-function footnotes() {
-  const lines = caveats();
+function footnotes(specs) {
+  let lines = caveats();
+  // A chart of one host must not claim the hardware of the others.
+  if (specs.some((spec) => /(^|, )on /.test(spec.detail ?? ""))) {
+    lines = lines.map((line) => line.replace(/^Measured on/, "The whole comparison ran on"));
+  }
   const warnings = lines.filter((line) => line.startsWith("Warning"));
   const more = warnings.length - MOST_CAVEATS;
   if (more > 0) lines.splice(MOST_CAVEATS, more, `… and ${more} more warnings.`);
@@ -160,7 +164,7 @@ function picture(specs, title) {
   sheet.y += 10;
   sheet.legend(legendOf(specs));
   const placed = placeInRows(sheet, specs, look);
-  const notes = footnotes();
+  const notes = footnotes(specs);
   if (placed < specs.length)
     notes.unshift(`These are the first ${placed} of ${specs.length} charts.`);
   for (const note of notes) sheet.paragraph(note, 12, css("--muted"));

@@ -198,6 +198,13 @@ class Scene:
         """The conditions that set variants apart, those with the most values first."""
         return sorted(self.steady_keys, key=lambda key: -len(self.axes[key]))
 
+    @cached_property
+    def is_a_sequence(self) -> bool:
+        """Whether a line may join the variants. A grid's names sort too, but form no sequence."""
+        keys = self._richest_keys
+        is_a_grid = len(keys) > 1 and len(self.axes[keys[0]]) < len(self.conditions_of)
+        return self.report.is_ordered and not is_a_grid
+
     def _usual_x(self) -> str:
         for key in self._richest_keys:
             values = self.axes[key]
@@ -206,7 +213,7 @@ class Scene:
                 return key
             if len(values) >= MANY and in_natural_order(key, values):
                 return key
-        if self.has_curves and not (self.is_many and self.report.is_ordered):
+        if self.has_curves and not (self.is_many and self.is_a_sequence):
             return THREADS
         return VARIANT
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import urlencode
 
@@ -45,6 +46,11 @@ def share_a_scale(charts: list[Chart]) -> None:
             ratios += [point.y for point in series.points]
     low = min([1 - NARROWEST, *ratios])
     high = max([1 + NARROWEST, *ratios])
+    # An interval is shown whole, unless it is so wide that it would flatten every point.
+    reach = high - low
+    ends = [end for end in _ends_of_intervals(charts) if low - reach < end < high + reach]
+    low = min([low, *ends])
+    high = max([high, *ends])
     is_wide = low > 1e-6 and 4 < high / low < 1e9
     margin = (high - low) / 10
     for chart in charts:
@@ -55,6 +61,13 @@ def share_a_scale(charts: list[Chart]) -> None:
         else:
             chart.y.low = max(0, low - margin)
             chart.y.high = high + margin
+
+
+def _ends_of_intervals(charts: list[Chart]) -> Iterator[float]:
+    for chart in charts:
+        for series in chart.series:
+            for point in series.points:
+                yield from filter(None, [point.low, point.high])
 
 
 class Figures:
@@ -161,7 +174,7 @@ class Figures:
             lowest = ticks[0].at
             is_wide = lowest > 0 and (key == THREADS or ticks[-1].at >= LOGARITHMIC_FROM * lowest)
             return Axis(title, "log" if is_wide else "linear", ticks), "lines"
-        is_ordered = self.scene.report.is_ordered if key == VARIANT else in_natural_order(key, xs)
+        is_ordered = self.scene.is_a_sequence if key == VARIANT else in_natural_order(key, xs)
         if is_ordered and len(xs) >= MANY:
             return categories(title, labels), "lines"
         return categories(title, labels), "bars"

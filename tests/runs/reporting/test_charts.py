@@ -64,6 +64,23 @@ def test_a_sweep_of_sizes_is_a_curve_on_a_numeric_axis(client):
     assert client.get(f"/api/v1{url()}charts/").json() == answer
 
 
+def test_a_grid_with_holes_is_not_joined_by_a_line():
+    for kernel in ("6.1", "6.6", "6.12"):
+        for filesystem in ("ext4", "xfs", "btrfs"):
+            if (kernel, filesystem) not in [("6.1", "btrfs"), ("6.12", "ext4")]:
+                conditions = {"kernel": kernel, "filesystem": filesystem}
+                post(f"{kernel} {filesystem}", 100, conditions=conditions)
+    assert {chart["kind"] for chart in charts("--x=variant", "--along=")["charts"]} == {"bars"}
+
+
+def test_a_scale_of_ratios_holds_the_intervals():
+    post("a", 100, 101, 102)
+    post("b", 88, 90, 92)
+    [chart] = charts("--scale=relative")["charts"]
+    [lowest] = [point["low"] for point in chart["series"][0]["points"] if point.get("low")]
+    assert chart["y"]["low"] < lowest
+
+
 def test_twenty_versions_stand_in_order_each_in_a_colour_of_the_ramp():
     versions = [f"10.{minor}" for minor in range(20)]
     for version in sorted(versions):
