@@ -116,11 +116,9 @@ function legendOf(specs) {
 }
 
 function footnotes(specs) {
-  let lines = caveats();
   // A chart of one host must not claim the hardware of the others.
-  if (specs.some((spec) => /(^|, )on /.test(spec.detail ?? ""))) {
-    lines = lines.map((line) => line.replace(/^Measured on/, "The whole comparison ran on"));
-  }
+  const namesItsHost = specs.some((spec) => /(^|, )on /.test(spec.detail ?? ""));
+  const lines = namesItsHost ? caveats("The whole comparison ran on") : caveats();
   const warnings = lines.filter((line) => line.startsWith("Warning"));
   const more = warnings.length - MOST_CAVEATS;
   if (more > 0) lines.splice(MOST_CAVEATS, more, `… and ${more} more warnings.`);

@@ -83,10 +83,10 @@ export function textsOf(selector) {
 }
 
 // What goes with every number that leaves the site: the page's warnings, hardware and credit.
-export function caveats() {
+export function caveats(beforeHardware = "Measured on") {
   return [
     ...textsOf("[data-warning]").map((text) => `Warning: ${text}`),
-    ...textsOf("[data-hardware]").map((text) => `Measured on ${text}.`),
+    ...textsOf("[data-hardware]").map((text) => `${beforeHardware} ${text}.`),
     ...textsOf("[data-credit]"),
   ];
 }

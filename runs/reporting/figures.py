@@ -2,7 +2,6 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import urlencode
 
@@ -40,17 +39,19 @@ def ratio_axis(scene: Scene) -> Axis:
 
 def share_a_scale(charts: list[Chart]) -> None:
     """Gives charts of ratios one scale, so that a large change looks large."""
-    ratios = []
+    points = []
     for chart in charts:
         for series in chart.series:
-            ratios += [point.y for point in series.points]
+            points += series.points
+    ratios = [point.y for point in points]
     low = min([1 - NARROWEST, *ratios])
     high = max([1 + NARROWEST, *ratios])
     # An interval is shown whole, unless it is so wide that it would flatten every point.
     reach = high - low
-    ends = [end for end in _ends_of_intervals(charts) if low - reach < end < high + reach]
-    low = min([low, *ends])
-    high = max([high, *ends])
+    ends = [point.low for point in points] + [point.high for point in points]
+    near_ends = [end for end in ends if end and low - reach < end < high + reach]
+    low = min([low, *near_ends])
+    high = max([high, *near_ends])
     is_wide = low > 1e-6 and 4 < high / low < 1e9
     margin = (high - low) / 10
     for chart in charts:
@@ -61,13 +62,6 @@ def share_a_scale(charts: list[Chart]) -> None:
         else:
             chart.y.low = max(0, low - margin)
             chart.y.high = high + margin
-
-
-def _ends_of_intervals(charts: list[Chart]) -> Iterator[float]:
-    for chart in charts:
-        for series in chart.series:
-            for point in series.points:
-                yield from filter(None, [point.low, point.high])
 
 
 class Figures:

@@ -17,14 +17,17 @@ def keep_losses(track: Track, stored: Sequence[Triage]) -> None:
     orphans = [triage for triage in stored if triage.pk not in attached]
     if not orphans:
         return
+    kept = []
     for drift in track.drifts:
         if drift.slides[0].verdict != "worse":
             continue
         finding = _as_a_finding(track, drift)
         if any(matching.fits(track, triage, finding) for triage in orphans):
-            track.findings.append(finding)
-    track.findings.sort(key=lambda finding: finding.shift.after)
-    matching.attach(track, stored)
+            kept.append(finding)
+    if kept:
+        track.findings += kept
+        track.findings.sort(key=lambda finding: finding.shift.after)
+        matching.attach(track, stored)
 
 
 def _as_a_finding(track: Track, drift: Drift) -> Finding:

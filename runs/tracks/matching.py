@@ -49,7 +49,7 @@ def attach(track: Track, stored: Iterable[Triage]) -> None:
         if triage.pk in used:
             finding.triage.pk = None
         used.add(triage.pk)
-        reopen_if_outgrown(finding)
+        _reopen_if_outgrown(finding)
 
 
 def fits(track: Track, triage: Triage, finding: Finding) -> bool:
@@ -60,7 +60,7 @@ def fits(track: Track, triage: Triage, finding: Finding) -> bool:
     return not marks_of(track, finding).isdisjoint(triage.cells)
 
 
-def reopen_if_outgrown(finding: Finding) -> None:
+def _reopen_if_outgrown(finding: Finding) -> None:
     """Accepting a loss does not accept a far larger one that later runs bring to its place."""
     triage = finding.triage
     if triage.state in Triage.OPEN or not triage.judged_loss:
